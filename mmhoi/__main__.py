@@ -1,0 +1,5 @@
+import sys
+
+from mmhoi.cli import main
+
+sys.exit(main())

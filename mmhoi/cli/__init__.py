@@ -1,0 +1,40 @@
+"""The `mmhoi` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from mmhoi import __version__
+from mmhoi.errors import InputError
+
+COMMANDS = {
+    "detect": "find interactions in photos and videos",
+    "app": "open a local web page to try photos and phrases",
+    "train": "calibrate the teacher if needed, then train",
+    "test": "score a checkpoint on a config's test set",
+    "eval": "score a predictions file",
+    "convert": "convert annotations or predictions between formats",
+    "check": "report a dataset's class counts and faults",
+    "export": "write a model as ONNX",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else list(argv)
+    parser = argparse.ArgumentParser(
+        prog="mmhoi", description="Open-vocabulary human-object interaction detection."
+    )
+    parser.add_argument("--version", action="version", version=f"mmhoi {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        if argv[:1] == [name]:  # importing only this one keeps start-up quick
+            command = importlib.import_module(f"{__name__}.{name}")
+            command.add_arguments(subparser)
+    args = parser.parse_args(argv)
+    try:
+        return command.run(args) or 0
+    except (InputError, OSError) as error:
+        print(f"mmhoi {args.command}: error: {error}", file=sys.stderr)
+        return 2
