@@ -1,0 +1,22 @@
+"""The registries of scope "mmhoi". Types named `mmdet.*` and `mmpretrain.*` resolve from them."""
+
+from mmengine import registry as root
+from mmengine.registry import Registry
+
+from mmhoi import compat
+
+compat.apply()
+
+
+def _child(parent: Registry, location: str) -> Registry:
+    return Registry(parent.name, parent=parent, scope="mmhoi", locations=[location])
+
+
+RUNNERS = _child(root.RUNNERS, "mmhoi.engine")
+HOOKS = _child(root.HOOKS, "mmhoi.engine")
+MODELS = _child(root.MODELS, "mmhoi.models")
+DATASETS = _child(root.DATASETS, "mmhoi.datasets")
+DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "mmhoi.datasets")
+TRANSFORMS = _child(root.TRANSFORMS, "mmhoi.datasets")
+METRICS = _child(root.METRICS, "mmhoi.evaluation")
+VISUALIZERS = _child(root.VISUALIZERS, "mmhoi.visualization")
