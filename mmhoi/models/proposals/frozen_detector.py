@@ -1,0 +1,146 @@
+"""Proposals from a frozen DETR-family detector."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from mmhoi.models.proposals.architecture import Architecture
+from mmhoi.models.proposals.detector_weights import DetectorWeights
+from mmhoi.registry import MODELS
+from mmhoi.structures.detections import Detections
+
+
+@MODELS.register_module()
+class FrozenDetector(nn.Module):
+    """Candidate boxes, before any NMS or threshold, each with the feature of its query.
+
+    The network is built on first use and is not a submodule: its owner's `parameters()`,
+    `state_dict()`, `train()` and `to()` never reach it, and it follows its input's device.
+
+    Args:
+        detector: the mmdet model's config.
+        weights: "coco", "random" or a file.
+        classes: names for the classifier's rows, if the file has none and they are not COCO's.
+        fast: false runs stock mmdet in eager float32.
+        compile: also pass the backbone through `torch.compile`.
+
+    Attributes:
+        classes, trained_on, finetuned_objects, provenance: see `DetectorWeights`.
+        query_channels, map_channels: widths of `Detections.features` and `.feature_map`.
+        identity: JSON data that differs whenever the detections would.
+    """
+
+    def __init__(
+        self,
+        detector: Mapping[str, Any],
+        weights: str,
+        classes: Sequence[str] | None = None,
+        fast: bool = True,
+        compile: bool = False,
+    ) -> None:
+        super().__init__()
+        self._architecture = Architecture(detector)
+        self._weights = DetectorWeights(self._architecture, weights, classes)
+        self._fast, self._compile = fast, compile
+        self._network: nn.Module | None = None
+        self.classes = self._weights.classes
+        self.trained_on = self._weights.trained_on
+        self.finetuned_objects = self._weights.finetuned_objects
+        self.provenance = self._weights.provenance
+        self.query_channels = self._architecture.query_channels
+        self.map_channels = self._architecture.map_channels
+        self.identity = {
+            "detector": self._architecture.config,
+            "weights": self._weights.digest,
+            "classes": list(self.classes),
+        }
+        self.eval()
+
+    def train(self, mode: bool = True) -> "FrozenDetector":
+        return super().train(False)
+
+    def load(self) -> nn.Module:
+        """The `DetectorNetwork`, built on the first call, or whatever `use` was given."""
+        return self.use(self._build()) if self._network is None else self._network
+
+    def use(self, network: nn.Module) -> nn.Module:
+        """Run `network`, such as an exported copy, in place of the `DetectorNetwork`."""
+        self.__dict__["_network"] = network  # Plain assignment would make it a submodule.
+        return network
+
+    def forward(self, images: Sequence[Tensor]) -> Detections:
+        """Detect in uint8 RGB images [3, H, W], which may differ in size."""
+        # On a CPU, batching gains nothing and padding costs its full price.
+        batches = [images] if images[0].is_cuda else [[image] for image in images]
+        *candidates, maps = zip(*map(self._detect, batches), strict=True)
+        # Joining them also copies them out of inference mode, so that autograd can save them.
+        boxes, scores, labels, features = map(torch.cat, candidates)
+        maps = [feature_map for batch in maps for feature_map in batch]
+        sizes = torch.tensor([(image.shape[2], image.shape[1]) for image in images])
+        sizes = sizes.float().to(boxes.device, non_blocking=True)
+        return Detections(
+            boxes=boxes * sizes.repeat(1, 2)[:, None],
+            scores=scores,
+            labels=labels,
+            features=features,
+            mask=torch.ones_like(scores, dtype=torch.bool),
+            feature_map=_stack_padded(maps),
+            map_mask=_stack_padded([torch.ones_like(m[0], dtype=torch.bool) for m in maps]),
+            image_sizes=sizes,
+        )
+
+    def _detect(self, images: Sequence[Tensor]) -> tuple[Any, ...]:
+        """The network's outputs for one batch, with each image's own part of the feature map."""
+        device = images[0].device
+        network = self.load()
+        if next(network.buffers(), images[0]).device != device:
+            with torch.inference_mode(False):
+                network.to(device)
+        sizes = [(image.shape[1], image.shape[2]) for image in images]
+        pixels = _stack_padded(images, self._least_side(sizes))
+        height, width = pixels.shape[-2:]
+        padded = any(size != (height, width) for size in sizes)
+        half = self._fast and pixels.is_cuda and torch.cuda.get_device_capability(device)[0] >= 8
+        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
+            *candidates, maps = network(pixels, sizes) if padded else network(pixels)
+        rows, columns = maps.shape[-2:]
+        return *candidates, [
+            feature_map[:, : math.ceil(h * rows / height), : math.ceil(w * columns / width)]
+            for feature_map, (h, w) in zip(maps, sizes, strict=True)
+        ]
+
+    def _least_side(self, sizes: list[tuple[int, int]]) -> int:
+        """Padding for a sliver of an image: two-stage detectors need a map cell for each query."""
+        if self._architecture.type == "DETR":
+            return 0
+        queries = self._architecture.config.get("num_queries", 100)
+        stride = self._architecture.finest_stride
+        cells = max(math.ceil(h / stride) * math.ceil(w / stride) for h, w in sizes)
+        return stride * math.ceil(math.sqrt(queries)) if cells < queries else 0
+
+    @torch.inference_mode(False)
+    def _build(self) -> nn.Module:
+        # Imported here because runs on cached features need neither mmdet nor torchvision.
+        from mmhoi.models.proposals.acceleration import accelerate
+        from mmhoi.models.proposals.network import DetectorNetwork
+
+        detector: Any = self._weights.build()
+        detector.eval()
+        if self._fast:
+            accelerate(detector)
+        if self._compile:
+            detector.backbone.compile(dynamic=True)
+        network = DetectorNetwork(detector, self._weights.class_rows, self._architecture.softmax)
+        return network.eval().requires_grad_(False)
+
+
+def _stack_padded(planes: Sequence[Tensor], least_side: int = 0) -> Tensor:
+    """Stack [..., H, W] tensors, with zeros at the right and bottom."""
+    height, width = (max(least_side, *(plane.shape[axis] for plane in planes)) for axis in (-2, -1))
+    stack = planes[0].new_zeros(len(planes), *planes[0].shape[:-2], height, width)
+    for slot, plane in zip(stack, planes, strict=True):
+        slot[..., : plane.shape[-2], : plane.shape[-1]] = plane
+    return stack

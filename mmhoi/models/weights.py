@@ -1,0 +1,125 @@
+"""Finding pretrained weights, and loading them strictly and without running code."""
+
+import hashlib
+import pickle
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from mmhoi import compat
+from mmhoi.errors import InputError
+
+# Where users put the files that they download by hand, relative to the working directory.
+MANUAL_FOLDER = Path("checkpoints")
+
+
+def hub_file(repo: str, filename: str) -> Path:
+    """A file of a Hugging Face repository, downloaded unless a copy is already here."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    manual = MANUAL_FOLDER / repo / filename
+    if manual.is_file():
+        return manual
+    cached = try_to_load_from_cache(repo, filename)
+    if isinstance(cached, str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(repo, filename))
+    except Exception as error:  # Each HTTP client that the hub has used raises its own types.
+        url = f"https://huggingface.co/{repo}/resolve/main/{filename}"
+        raise _not_downloaded(url, manual, error) from error
+
+
+def url_file(url: str) -> Path:
+    """The file at a URL, downloaded into torch's cache unless a copy is already here."""
+    name = url.rpartition("/")[2]
+    manual, cached = MANUAL_FOLDER / name, Path(torch.hub.get_dir(), "checkpoints", name)
+    if manual.is_file():
+        return manual
+    if not cached.is_file():
+        try:
+            cached.parent.mkdir(parents=True, exist_ok=True)
+            torch.hub.download_url_to_file(url, str(cached))
+        except OSError as error:
+            raise _not_downloaded(url, manual, error) from error
+    return cached
+
+
+def _not_downloaded(url: str, place: Path, error: Exception) -> InputError:
+    return InputError(
+        f"could not fetch the weights ({type(error).__name__}): "
+        f"download {url} and save it as {place}"
+    )
+
+
+def read_checkpoint(path: str | Path) -> dict[str, Any]:
+    """Everything in a safetensors or torch file. Tensors are read from disk as they are used."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such weights file")
+    compat.apply()
+    try:
+        if path.suffix == ".safetensors":
+            return load_file(path)
+        content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except (pickle.UnpicklingError, InputError) as error:
+        raise InputError(
+            f"{path}: not a weights file, or it holds Python objects, which could run code"
+        ) from error
+    except Exception as error:  # A damaged pickle can raise any type.
+        cause = str(error).partition("\n")[0] or type(error).__name__
+        raise InputError(f"{path}: damaged or not a weights file ({cause})") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: holds a {type(content).__name__}, not named tensors")
+    return content
+
+
+def model_tensors(checkpoint: Mapping[str, Any], source: str | Path) -> dict[str, Tensor]:
+    """The model's tensors in a checkpoint, wherever its training code has put them."""
+    for key in ("state_dict", "model_state_dict", "model"):
+        if isinstance(checkpoint.get(key), Mapping):
+            checkpoint = checkpoint[key]
+            break
+    named = (isinstance(k, str) and isinstance(v, Tensor) for k, v in checkpoint.items())
+    if not checkpoint or not all(named):
+        raise InputError(f"{source}: holds no model weights")
+    return {name.removeprefix("module."): tensor for name, tensor in checkpoint.items()}
+
+
+def read_tensors(path: str | Path) -> dict[str, Tensor]:
+    """The model's tensors in a safetensors or torch file."""
+    return model_tensors(read_checkpoint(path), path)
+
+
+def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: str | Path) -> None:
+    """Copy `state` into `module`, or change nothing and name the keys that do not fit."""
+    own = module.state_dict()
+    # Frozen batch norm has no use for its step counter, so files often lack it.
+    wanted = {key for key in own if not key.endswith("num_batches_tracked")}
+    faults = {
+        "missing": sorted(wanted - state.keys()),
+        "unexpected": sorted(state.keys() - own.keys()),
+        "mismatched": [
+            f"{key} is {list(state[key].shape)}, not {list(own[key].shape)}"
+            for key in sorted(wanted & state.keys())
+            if state[key].shape != own[key].shape
+        ],
+    }
+    found = [f"{len(keys)} {fault} (first: {keys[0]})" for fault, keys in faults.items() if keys]
+    if found:
+        raise InputError(f"{source}: the weights do not fit the model: {'; '.join(found)}")
+    module.load_state_dict({**own, **state})
+
+
+def file_digest(path: str | Path) -> str:
+    """The SHA-256 of a file, in hexadecimal."""
+    digest = hashlib.sha256()
+    with Path(path).open("rb") as file:
+        while block := file.read(1 << 20):
+            digest.update(block)
+    return digest.hexdigest()
