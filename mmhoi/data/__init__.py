@@ -1,0 +1,22 @@
+"""Vocabularies, annotations and predictions. Nothing here imports torch."""
+
+from mmhoi.data.formats import read_interactions
+from mmhoi.data.formats.jsonl import write_interactions
+from mmhoi.data.interactions import Interactions, training_view
+from mmhoi.data.layouts import find_dataset
+from mmhoi.data.names import COCO_IDS, COCO_OBJECTS, canonical_name
+from mmhoi.data.vocabulary import Vocabulary
+from mmhoi.data.vocabulary_files import load_vocabulary
+
+__all__ = [
+    "COCO_IDS",
+    "COCO_OBJECTS",
+    "Interactions",
+    "Vocabulary",
+    "canonical_name",
+    "find_dataset",
+    "load_vocabulary",
+    "read_interactions",
+    "training_view",
+    "write_interactions",
+]

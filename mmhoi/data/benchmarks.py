@@ -1,0 +1,50 @@
+"""Facts about HICO-DET and V-COCO."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from mmhoi.data.text import read_json
+from mmhoi.data.vocabulary import Vocabulary
+
+BENCHMARKS = ("hico", "vcoco")
+_FOLDER = Path(__file__).with_name("builtin")
+
+# Every action and role of V-COCO, in the official order, which QPIC's ids follow too.
+# fmt: off
+VCOCO_LABELS = (
+    "hold_obj", "stand", "sit_instr", "ride_instr", "walk", "look_obj", "hit_instr", "hit_obj",
+    "eat_obj", "eat_instr", "jump_instr", "lay_instr", "talk_on_phone_instr", "carry_obj",
+    "throw_obj", "catch_obj", "cut_instr", "cut_obj", "run", "work_on_computer_instr", "ski_instr",
+    "surf_instr", "skateboard_instr", "smile", "drink_instr", "kick_obj", "point_instr",
+    "read_obj", "snowboard_instr",
+)
+# fmt: on
+VCOCO_ROLELESS = ("stand", "walk", "run", "smile")
+VCOCO_EXTRA_LABELS = (*VCOCO_ROLELESS, "point_instr")  # scored, but not in the vocabulary
+
+
+def vcoco_action(label: str) -> str:
+    """`cut_obj` and `cut_instr` are two roles of the action `cut`."""
+    return label.removesuffix("_obj").removesuffix("_instr")
+
+
+VCOCO_ACTIONS = tuple(dict.fromkeys(map(vcoco_action, VCOCO_LABELS)))
+
+
+@cache
+def builtin_vocabulary(name: str) -> Vocabulary:
+    return Vocabulary.from_dict(read_json(_FOLDER / f"{name}.json"))
+
+
+def hico_rare_classes() -> list[int]:
+    """The 138 classes with fewer than 10 training triplets."""
+    return read_json(_FOLDER / "hico_benchmark.json")["rare_classes"]
+
+
+def hico_omitted_images(file_names: Sequence[str]) -> list[str]:
+    """The 112 images without interactions, if `file_names` are the rest of the test set."""
+    facts = read_json(_FOLDER / "hico_benchmark.json")
+    empty = [f"HICO_test2015_{number:08d}.jpg" for number in facts["empty_test_images"]]
+    rest = {name for name in file_names if name.startswith("HICO_test2015_")} - set(empty)
+    return empty if len(rest) == len(file_names) == facts["test_images"] - len(empty) else []

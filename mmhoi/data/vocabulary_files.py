@@ -1,0 +1,63 @@
+"""Finding a vocabulary by its name or in a file."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from mmhoi.data.benchmarks import BENCHMARKS, builtin_vocabulary
+from mmhoi.data.formats import read_interactions
+from mmhoi.data.names import COCO_OBJECTS, canonical_name
+from mmhoi.data.text import MAX_FILE_BYTES, open_text, parse_json, read_text
+from mmhoi.data.vocabulary import Vocabulary
+from mmhoi.errors import InputError
+
+MAX_VOCABULARY_BYTES = 16 << 20
+_ALIASES = {"hico_det": "hico", "hicodet": "hico", "v_coco": "vcoco"}
+
+
+def load_vocabulary(
+    name_or_path: str | Path,
+    split: str | None = None,
+    known_objects: Iterable[str] = COCO_OBJECTS,
+) -> Vocabulary:
+    """`hico`, `vcoco`, a vocabulary file, or the classes of an interaction file.
+
+    Phrases, which do not mark their object, must name one of `known_objects`.
+    """
+    name = canonical_name(str(name_or_path))
+    name = _ALIASES.get(name, name)
+    path = Path(name_or_path).expanduser()
+    if name in BENCHMARKS:
+        vocabulary = builtin_vocabulary(name)
+    elif path.is_file():
+        vocabulary = _read_vocabulary(path, known_objects)
+    else:
+        raise InputError(f"vocabulary {str(path)!r} is not {', '.join(BENCHMARKS)} or a file")
+    return vocabulary if split is None else vocabulary.with_split(split)
+
+
+def _read_vocabulary(path: Path, known_objects: Iterable[str]) -> Vocabulary:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".jsonl", ".ndjson", ".mat") or _names_images(path):
+        return replace(Vocabulary.from_interactions(read_interactions(path)), name=path.name)
+    text = read_text(path, MAX_VOCABULARY_BYTES)
+    if text.lstrip().startswith(("{", "[")):
+        content = parse_json(text, path)
+    else:
+        lines = (line.strip() for line in text.splitlines())
+        content = [line for line in lines if line and not line.startswith("#")]
+    try:
+        if isinstance(content, dict):
+            return Vocabulary.from_dict({"name": path.name, **content})
+        return replace(Vocabulary.from_phrases(content, known_objects), name=path.name)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _names_images(path: Path) -> bool:
+    """Whether the file starts as annotations do, in any format."""
+    with open_text(path, MAX_FILE_BYTES) as file:
+        start = file.read(1 << 16)
+    keys = "file_name|filenames|human_box|boxes_h|bbox|image_id|ann_id|role_object_id|label"
+    return re.search(rf'"({keys})"\s*:', start) is not None
