@@ -18,9 +18,7 @@ MAX_DOCUMENT_BYTES = 512 << 20  # one JSON value is parsed whole, in several tim
 @contextmanager
 def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
     """Open UTF-8 text of at most `limit` bytes. Faults met while reading name the file."""
-    if not path.is_file():
-        raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
-    check_size(path.stat().st_size, limit, path)
+    check_file(path, limit)
     opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rt", encoding="utf-8-sig") as file:
@@ -29,6 +27,12 @@ def open_text(path: Path, limit: int) -> Iterator[IO[str]]:
         raise InputError(f"{path}: not UTF-8 text; save it with the UTF-8 encoding") from None
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: not a whole gzip file ({error})") from None
+
+
+def check_file(path: Path, limit: int) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: {'a folder, not a file' if path.is_dir() else 'no such file'}")
+    check_size(path.stat().st_size, limit, path)
 
 
 def check_size(size: int, limit: int, where: str | Path) -> None:

@@ -1,6 +1,7 @@
 """Reading annotations and predictions, whatever their format."""
 
 import gc
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -9,7 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from mmhoi.data.formats.hico import read_hico
 from mmhoi.data.formats.qpic import read_qpic
+from mmhoi.data.formats.vcoco import read_vcoco
 from mmhoi.data.formats.zhang import read_zhang
 from mmhoi.data.interactions import Interactions
 from mmhoi.data.records import describe_record
@@ -18,7 +21,10 @@ from mmhoi.errors import InputError
 
 
 def read_interactions(path: str | Path) -> Interactions:
-    """Read an interaction file, or HICO-DET or V-COCO in any of their usual formats."""
+    """Read an interaction file, or HICO-DET or V-COCO in any of their usual formats.
+
+    `anno_bbox.mat` gives its test subset, and `anno_bbox.mat#train` its training subset.
+    """
     path = Path(path).expanduser()
     try:
         with _collector_paused():
@@ -46,6 +52,8 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _read(path: Path) -> Interactions:
+    if match := re.fullmatch(r"(.*\.mat)(?:#(train|test))?", path.name, re.IGNORECASE):
+        return read_hico(path.with_name(match[1]), (match[2] or "test").lower())
     lines = read_lines(path)
     first = next(lines, None)
     if first is None:
@@ -71,6 +79,8 @@ def _read_document(content: Any, path: Path) -> Interactions:
         keys = content[0] if content and isinstance(content[0], dict) else {}
         if "hoi_annotation" in keys:
             return read_qpic(content, source)
+        if "action_name" in keys:
+            return read_vcoco(content, path)
         return Interactions.from_records(content, source)
     raise InputError(
         f"{path}: not an interaction file, nor HICO-DET or V-COCO annotations in a known format"

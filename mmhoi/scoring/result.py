@@ -1,0 +1,60 @@
+"""The outcome of an evaluation, for people and for programs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class ClassScores(NamedTuple):
+    """What a protocol measured for its C classes."""
+
+    names: Sequence[str]
+    positives: np.ndarray  # [C] annotations
+    ap: np.ndarray  # [C], NaN without annotations
+    recall: np.ndarray
+    summary: dict[str, float]
+    notes: list[str]
+
+
+def group_means(ap: np.ndarray, groups: Mapping[str, np.ndarray]) -> dict[str, float]:
+    """The mean over each group's annotated classes. A group that has none is left out."""
+    members = {name: ap[mask & ~np.isnan(ap)] for name, mask in groups.items()}
+    return {name: float(values.mean()) for name, values in members.items() if len(values)}
+
+
+@dataclass(frozen=True)
+class Result:
+    """Scores in percent. The three per-class tables hold the classes that have annotations."""
+
+    protocol: str
+    split: str | None
+    images: int
+    summary: dict[str, float]
+    per_class: dict[str, float]
+    recall: dict[str, float]
+    positives: dict[str, int]
+    notes: tuple[str, ...] = ()
+
+    def table(self, per_class: bool = False) -> str:
+        lines = [
+            f"Protocol {self.protocol}, split {self.split or 'none'}: "
+            f"{self.images:,} images, {len(self.per_class):,} classes",
+            "",
+        ]
+        width = max(map(len, ["class", *self.summary, *(self.per_class if per_class else ())]))
+        if per_class:
+            lines.append(f"{'class':{width}}      AP  recall  annotations")
+            lines += [
+                f"{name:{width}}  {ap:6.2f}  {self.recall[name]:6.2f}  {self.positives[name]:11,}"
+                for name, ap in self.per_class.items()
+            ]
+            lines.append("")
+        lines.append(f"{'':{width}}     mAP")
+        lines += [f"{name:{width}}  {value:6.2f}" for name, value in self.summary.items()]
+        return "\n".join(lines + [f"\nNote: {note}" for note in self.notes])
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dump`."""
+        return {**vars(self), "notes": list(self.notes)}

@@ -1,0 +1,138 @@
+"""Protocols that match the human and the object at once: HICO-DET's, `triplet` and `verb`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mmhoi.data import COCO_OBJECTS, Interactions, Vocabulary
+from mmhoi.data.benchmarks import builtin_vocabulary, hico_rare_classes
+from mmhoi.data.interactions import without_extra_labels
+from mmhoi.scoring.matching import best_matches, box_iou, is_enough
+from mmhoi.scoring.protocols import Protocol
+from mmhoi.scoring.ranking import average_precision, rank
+from mmhoi.scoring.result import ClassScores, group_means
+
+
+def score_triplets(
+    predictions: Interactions, annotations: Interactions, protocol: Protocol, vocabulary: Vocabulary
+) -> ClassScores:
+    """Both tables list the same images in the same order."""
+    annotations = _in_vocabulary(annotations, vocabulary, protocol)
+    predictions = _in_vocabulary(predictions, vocabulary, protocol)
+    names, class_of, unseen = _classes(annotations, vocabulary, protocol)
+    true_classes = class_of[annotations.objects, annotations.verbs]
+    positives = np.bincount(true_classes, minlength=len(names))
+
+    classes = class_of[predictions.objects, predictions.verbs]
+    counted = classes >= 0
+    if not protocol.counts_empty_images:
+        counted &= np.diff(annotations.offsets)[predictions.images] > 0
+    if protocol.max_per_image:
+        counted &= _among_the_best(predictions, classes, protocol.max_per_image)
+    if not counted.all():
+        predictions, classes = predictions.select_rows(counted), classes[counted]
+
+    def overlap(rows: np.ndarray, true_rows: np.ndarray) -> np.ndarray:
+        def iou(boxes: np.ndarray, true_boxes: np.ndarray) -> np.ndarray:
+            return box_iou(
+                boxes[rows] + protocol.prediction_shift,
+                true_boxes[true_rows] + protocol.annotation_shift,
+                protocol,
+            )
+
+        object_iou = iou(predictions.object_boxes, annotations.object_boxes)
+        object_iou[(predictions.objects[rows] < 0) & (annotations.objects[true_rows] < 0)] = 1
+        return np.minimum(iou(predictions.human_boxes, annotations.human_boxes), object_iou)
+
+    matches, overlaps = best_matches(
+        predictions.images * len(names) + classes,
+        annotations.images * len(names) + true_classes,
+        overlap,
+    )
+    assert predictions.scores is not None
+    ranking = rank(
+        classes, predictions.scores, np.where(is_enough(overlaps, protocol), matches, -1)
+    )
+    ap, recall = average_precision(ranking, positives, protocol.recall_grid)
+
+    groups = {"full": np.ones(len(names), dtype=bool)}
+    if unseen.any():
+        groups |= {"seen": ~unseen, "unseen": unseen}
+    if protocol.unit == "triplet" and vocabulary.classes == builtin_vocabulary("hico").classes:
+        rare = np.isin(np.arange(len(names)), hico_rare_classes())
+        groups |= {"rare": rare, "non_rare": ~rare} if protocol.recall_grid else {}
+    summary, notes = group_means(ap, groups), []
+    if protocol.known_object:
+        known = _objects_in_images(annotations)[predictions.images, predictions.objects]
+        known_ap, _ = average_precision(ranking.select(known), positives, protocol.recall_grid)
+        summary |= {f"known_object_{k}": v for k, v in group_means(known_ap, groups).items()}
+        if annotations.image_objects is None:
+            notes.append(
+                "Known Object is approximate: it takes each image's objects from its boxes. "
+                "The exact figure needs anno_bbox.mat with anno.mat beside it."
+            )
+    return ClassScores(names, positives, ap, recall, summary, notes)
+
+
+def _in_vocabulary(table: Interactions, vocabulary: Vocabulary, protocol: Protocol) -> Interactions:
+    """Ids into the vocabulary's objects, then COCO's others, which any detector may report."""
+    table = without_extra_labels(table, vocabulary)
+    objects = tuple(dict.fromkeys(vocabulary.objects + COCO_OBJECTS))
+    if protocol.unit == "verb":  # all that matters of an object is whether there is one
+        table = replace(table, objects=np.minimum(table.objects, 0), object_names=objects)
+    return table.with_names(vocabulary.verbs, objects, f"the vocabulary {vocabulary.name!r}")
+
+
+def _classes(
+    annotations: Interactions, vocabulary: Vocabulary, protocol: Protocol
+) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """[C] names, [O + 1, V] class ids with the empty role last, and [C] unseen flags."""
+    verbs, objects = annotations.verb_names, annotations.object_names
+    class_of = np.full((len(objects) + 1, len(verbs)), -1)
+    if protocol.unit == "verb":
+        class_of[:] = np.arange(len(verbs))
+        return list(verbs), class_of, vocabulary.unseen_verbs
+
+    # An annotated combination that the vocabulary lacks is a class too, after the others.
+    class_of[vocabulary.class_objects, vocabulary.class_verbs] = np.arange(len(vocabulary.classes))
+    outside = class_of[annotations.objects, annotations.verbs] < 0
+    extra = np.unique([annotations.verbs[outside], annotations.objects[outside]], axis=1)
+    class_verbs, class_objects = np.hstack(
+        [[vocabulary.class_verbs, vocabulary.class_objects], extra]
+    )
+    class_of[class_objects, class_verbs] = np.arange(len(class_verbs))
+    names = [
+        f"{verbs[verb]} {objects[name]}" if name >= 0 else verbs[verb]
+        for verb, name in zip(class_verbs, class_objects, strict=True)
+    ]
+    listed = np.where(class_objects < len(vocabulary.objects), class_objects, -1)
+    return names, class_of, vocabulary.is_unseen(class_verbs, listed)
+
+
+def _among_the_best(predictions: Interactions, classes: np.ndarray, limit: int) -> np.ndarray:
+    """[M], true for each image's best valid rows. Content, not file order, settles a tie."""
+    assert predictions.scores is not None
+    images = predictions.images
+    scores = np.where(classes >= 0, predictions.scores, -np.inf)
+    crowded = np.flatnonzero(np.diff(predictions.offsets) > limit)
+    cutoffs = np.full(len(predictions), -np.inf)
+    cutoffs[crowded] = scores[np.lexsort((-scores, images))[predictions.offsets[crowded] + limit]]
+
+    best = scores > cutoffs[images]
+    room = limit - np.bincount(images[best], minlength=len(predictions))
+    tied = np.flatnonzero(scores == cutoffs[images])
+    boxes = np.hstack([predictions.human_boxes[tied], predictions.object_boxes[tied]])
+    tied = tied[np.lexsort((*boxes.T[::-1], classes[tied], images[tied]))]
+    places = np.arange(len(tied)) - np.searchsorted(images[tied], images[tied])
+    best[tied] = places < room[images[tied]]
+    return best
+
+
+def _objects_in_images(annotations: Interactions) -> np.ndarray:
+    """[N, O + 1], from the boxes and from the image-level labels, if there are any."""
+    present = np.zeros((len(annotations), len(annotations.object_names) + 1), dtype=bool)
+    if annotations.image_objects is not None:
+        columns = [annotations.object_names.index(name) for name in COCO_OBJECTS]
+        present[:, columns] = annotations.image_objects
+    present[annotations.images, annotations.objects] = True
+    return present
