@@ -1,7 +1,9 @@
 """What a frozen detector finds in a batch of images."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import torch
 from torch import Tensor
 
 
@@ -27,3 +29,19 @@ class Detections(NamedTuple):
     feature_map: Tensor
     map_mask: Tensor
     image_sizes: Tensor
+
+    @classmethod
+    def concatenate(cls, images: Sequence["Detections"]) -> "Detections":
+        """Join batches of one image, which have as many boxes each."""
+        *boxes, maps, masks, sizes = zip(*images, strict=True)
+        feature_map, mask = (stack_padded([p[0] for p in planes]) for planes in (maps, masks))
+        return cls._make([*map(torch.cat, boxes), feature_map.float(), mask, torch.cat(sizes)])
+
+
+def stack_padded(planes: Sequence[Tensor], least_side: int = 0) -> Tensor:
+    """Stack [..., H, W] tensors, with zeros at the right and bottom."""
+    height, width = (max(least_side, *(plane.shape[axis] for plane in planes)) for axis in (-2, -1))
+    stack = planes[0].new_zeros(len(planes), *planes[0].shape[:-2], height, width)
+    for slot, plane in zip(stack, planes, strict=True):
+        slot[..., : plane.shape[-2], : plane.shape[-1]] = plane
+    return stack

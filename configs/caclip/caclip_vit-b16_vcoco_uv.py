@@ -1,0 +1,3 @@
+_base_ = "caclip_vit-b16_vcoco.py"
+
+split = "uv"

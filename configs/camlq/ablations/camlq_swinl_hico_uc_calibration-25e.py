@@ -1,0 +1,3 @@
+_base_ = "../camlq_swinl_hico_uc.py"
+
+teacher = dict(calibration=dict(epochs=25))

@@ -1,0 +1,3 @@
+_base_ = "../camlq_swinl_hico_uc.py"
+
+model = dict(loss_soft=dict(loss_weight=700))

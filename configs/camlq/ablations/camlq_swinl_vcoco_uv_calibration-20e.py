@@ -1,0 +1,3 @@
+_base_ = "../camlq_swinl_vcoco_uv.py"
+
+teacher = dict(calibration=dict(epochs=20))

@@ -1,0 +1,4 @@
+# CaCLIP R50 as the teacher.
+_base_ = "../../camlq_r50_vcoco-mini_uv.py"
+
+teacher = dict(model=dict(clip=dict(architecture="RN50-quickgelu")))

@@ -1,0 +1,5 @@
+# Spatial priors in the decoder only; no teacher.
+_base_ = "../../camlq_r50_vcoco-mini_uv.py"
+
+teacher = None
+model = dict(encoder=dict(spatial_prior=False, geometry=False))

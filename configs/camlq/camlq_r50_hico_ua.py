@@ -1,0 +1,4 @@
+# The paper's UV: 22 verbs.
+_base_ = "camlq_r50_hico.py"
+
+split = "ua"

@@ -1,0 +1,4 @@
+# The paper's RF-UC: all 138 rare classes.
+_base_ = "camlq_swinl_hico.py"
+
+split = "rf_uc_138"

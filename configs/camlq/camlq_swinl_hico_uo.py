@@ -1,0 +1,5 @@
+# Unseen objects, on a COCO detector: the fine-tuned one saw those objects' boxes in HICO-DET.
+_base_ = "camlq_swinl_hico.py"
+
+split = "uo"
+model = dict(proposals=dict(weights="coco"))

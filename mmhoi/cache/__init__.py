@@ -1,0 +1,3 @@
+from mmhoi.cache.store import Store, cache_root, digest
+
+__all__ = ["Store", "cache_root", "digest"]

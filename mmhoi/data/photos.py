@@ -1,0 +1,109 @@
+"""Photos, decoded so that their pixels agree with their boxes."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps
+
+from mmhoi.errors import InputError
+
+MAX_PIXELS = 150_000_000
+QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+
+
+class Photo:
+    """An image file, read when first needed, or an array.
+
+    Args:
+        source: A path, or RGB uint8 pixels [H, W, 3].
+        stored_pixels: Ignore the EXIF orientation, as the benchmarks' boxes do.
+        size: The width and height that its annotation states. This settles the orientation
+            of a photo stored on its side, and any other size is an error.
+    """
+
+    def __init__(
+        self,
+        source: str | Path | np.ndarray,
+        stored_pixels: bool = False,
+        size: tuple[int, int] | None = None,
+    ) -> None:
+        self.path: Path | None = None
+        self.stored_pixels = stored_pixels
+        self.stated_size = size
+        if isinstance(source, np.ndarray):
+            self.__dict__["pixels"] = source
+        else:
+            self.path = Path(source)
+
+    @cached_property
+    def pixels(self) -> np.ndarray:
+        """RGB uint8 [H, W, 3]."""
+        with self._open() as (image, upright, _):
+            return _to_rgb(ImageOps.exif_transpose(image) if upright else image)
+
+    @cached_property
+    def size(self) -> tuple[int, int]:
+        """Width and height of `pixels`, without decoding them."""
+        if self.path is None:
+            return self.pixels.shape[1], self.pixels.shape[0]
+        with self._open() as (_, _, size):
+            return size
+
+    @cached_property
+    def digest(self) -> str:
+        """A name for the content: equal only where `pixels` are."""
+        if self.path is None:
+            content, upright = self.pixels.tobytes(), False
+        else:
+            with self._open() as (_, upright, _):
+                content = self.path.read_bytes()
+        return hashlib.sha256(content + f"{upright}{self.size}".encode()).hexdigest()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A file is cheaper to read again than its pixels are to send between processes.
+        return {k: v for k, v in self.__dict__.items() if k != "pixels" or self.path is None}
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[Image.Image, bool, tuple[int, int]]]:
+        """Yield the undecoded image, whether to apply its orientation, and its size after that."""
+        assert self.path is not None
+        too_large = f"{self.path}: over the limit of {MAX_PIXELS // 10**6} megapixels"
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+                image = Image.open(self.path)
+            with image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise InputError(too_large)
+                yield image, *self._orientation(image)
+        except InputError:
+            raise
+        except Image.DecompressionBombError as error:
+            raise InputError(too_large) from error
+        except (OSError, SyntaxError, ValueError) as error:  # Pillow's three for a damaged file
+            raise InputError(f"{self.path}: cannot be read as an image ({error})") from error
+
+    def _orientation(self, image: Image.Image) -> tuple[bool, tuple[int, int]]:
+        tag = image.getexif().get(ExifTags.Base.Orientation, 1)
+        sizes = {False: image.size, True: image.size[::-1] if tag in QUARTER_TURNS else image.size}
+        for upright in (not self.stored_pixels, self.stored_pixels):
+            if self.stated_size is None or tuple(self.stated_size) == sizes[upright]:
+                return upright and tag != 1, sizes[upright]
+        raise InputError(
+            f"{self.path} is {sizes[True]} pixels but its annotation says {self.stated_size}, "
+            "so its boxes would not fit it. Was it resized after labelling?"
+        )
+
+
+def _to_rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I"):  # Pillow would clip 16-bit values, not scale them
+        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
+    if image.has_transparency_data:  # as a viewer shows it, whatever colour lies hidden
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))

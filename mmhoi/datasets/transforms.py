@@ -1,0 +1,105 @@
+"""Transforms that keep pairs intact.
+
+Only the image passes through them. Each geometric one records what it did in mmdet's
+`homography_matrix`, and `PackHOIInputs` moves both boxes of every pair by that one matrix. So
+any mmdet transform that records it works here, and no crop can part a box from its labels.
+Images are RGB.
+"""
+
+from typing import Any
+
+import numpy as np
+import torch
+from mmcv.transforms import BaseTransform
+from mmdet.datasets import transforms as mmdet_transforms
+from PIL import Image, ImageEnhance
+
+from mmhoi.errors import InputError
+from mmhoi.registry import TRANSFORMS
+from mmhoi.structures import HOIDataSample, Targets
+from mmhoi.structures.boxes import area, project
+
+Results = dict[str, Any]
+META_KEYS = ("file_name", "homography_matrix", "sample_idx", "is_padding")
+UNRECORDED = (
+    "a transform moved the image without recording homography_matrix, so its boxes cannot "
+    "follow. Use mmhoi's or mmdet's transforms in place of mmcv's"
+)
+
+# Under these names MMEngine would otherwise find mmcv's, which record nothing.
+TRANSFORMS.register_module(module=mmdet_transforms.RandomFlip)
+TRANSFORMS.register_module(module=mmdet_transforms.RandomCrop)
+
+
+@TRANSFORMS.register_module()
+class LoadPhoto(BaseTransform):
+    def transform(self, results: Results) -> Results:
+        pixels = results["photo"].pixels
+        results.update(img=pixels, img_shape=pixels.shape[:2], homography_matrix=np.eye(3))
+        return results
+
+
+@TRANSFORMS.register_module()
+class Resize(mmdet_transforms.Resize):
+    """mmdet's, but antialiased, as DETR was trained, and never down to no pixels."""
+
+    def _resize_img(self, results: Results) -> None:
+        image = Image.fromarray(results["img"])
+        size = results["scale"]
+        if self.keep_ratio:
+            factor = min(max(size) / max(image.size), min(size) / min(image.size))
+            size = [max(1, round(side * factor)) for side in image.size]
+        width, height = size
+        resized = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=3)
+        results.update(
+            img=np.array(resized),
+            img_shape=(height, width),
+            scale_factor=(width / image.width, height / image.height),
+        )
+
+
+@TRANSFORMS.register_module()
+class ColorJitter(BaseTransform):
+    """Scales brightness, contrast and saturation by up to `strength`, in a random order."""
+
+    def __init__(self, strength: float = 0.4) -> None:
+        self.strength = strength
+
+    def transform(self, results: Results) -> Results:
+        image = Image.fromarray(results["img"])
+        enhancers = (ImageEnhance.Brightness, ImageEnhance.Contrast, ImageEnhance.Color)
+        for choice in np.random.permutation(len(enhancers)):
+            factor = 1 + np.random.uniform(-self.strength, self.strength)
+            image = enhancers[choice](image).enhance(factor)
+        results["img"] = np.array(image)
+        return results
+
+
+@TRANSFORMS.register_module()
+class PackHOIInputs(BaseTransform):
+    """Moves the pairs to where the image went, and drops those that lost a box on the way."""
+
+    def transform(self, results: Results) -> Results:
+        sample = HOIDataSample(metainfo={key: results[key] for key in META_KEYS if key in results})
+        sample.photo = results["photo"]
+        if "targets" in results:
+            sample.targets = _moved_targets(results)
+        if "image_embedding" in results:
+            sample.image_embedding = results["image_embedding"]
+        if "detections" in results:
+            return {"inputs": results["detections"], "data_samples": sample}
+        pixels = torch.from_numpy(np.ascontiguousarray(results["img"]))
+        return {"inputs": pixels.permute(2, 0, 1), "data_samples": sample}
+
+
+def _moved_targets(results: Results) -> Targets:
+    size = tuple(results["img_shape"][::-1])
+    matrix = torch.from_numpy(results["homography_matrix"])
+    if results.get("flip") and np.diag(results["homography_matrix"]).min() > 0:
+        raise InputError(UNRECORDED)
+    if results.get("scale_factor", (1, 1)) != (1, 1) and (matrix.diag().abs() == 1).all():
+        raise InputError(UNRECORDED)
+    targets = results["targets"]
+    humans, objects = (project(boxes, matrix, size) for boxes in targets[:2])
+    visible = (area(humans) > 0) & (area(objects) > 0)
+    return Targets(*(column[visible] for column in (humans, objects, *targets[2:])))

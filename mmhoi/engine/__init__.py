@@ -1,0 +1,12 @@
+from mmhoi.engine.calibration_runner import CalibrationRunner
+from mmhoi.engine.hooks import IterSeedHook, SafeCheckpointHook
+from mmhoi.engine.precision import BFloat16OptimWrapper
+from mmhoi.engine.runner import HOIRunner
+
+__all__ = [
+    "BFloat16OptimWrapper",
+    "CalibrationRunner",
+    "HOIRunner",
+    "IterSeedHook",
+    "SafeCheckpointHook",
+]

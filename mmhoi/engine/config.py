@@ -1,0 +1,92 @@
+"""Finding a config, and applying the command line's options to it."""
+
+import difflib
+import inspect
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from mmengine import registry as root
+from mmengine.config import Config
+from mmengine.runner import Runner
+from torch.utils.data import DataLoader
+
+import mmhoi
+from mmhoi import registry
+from mmhoi.errors import InputError
+
+REGISTRIES = ("MODELS", "DATASETS", "TRANSFORMS", "METRICS", "HOOKS", "DATA_SAMPLERS")
+
+
+def config_folder() -> Path:
+    package = Path(mmhoi.__file__).parent
+    in_checkout = package.parent / "configs"
+    return in_checkout if (package.parent / "setup.py").exists() else package / ".mim" / "configs"
+
+
+def load_config(name: str | Path, options: Mapping[str, Any] | None = None) -> Config:
+    """`name` is a file, or a packaged config such as "camlq_r50_hico_uc"."""
+    cfg = Config.fromfile(_find(name))
+    for key in options or {}:
+        _check_key(cfg, key)
+    cfg.merge_from_dict(dict(options or {}))
+    cfg.setdefault("work_dir", str(Path("work_dirs", Path(cfg.filename).stem)))
+    return cfg
+
+
+def _find(name: str | Path) -> Path:
+    if Path(name).is_file():
+        return Path(name)
+    packaged = {
+        path.stem: path for path in config_folder().rglob("*.py") if "_base_" not in path.parts
+    }
+    stem = Path(name).name.removesuffix(".py")
+    # A path must match whole: my_runs/x.py, mistyped, is not the packaged x.py.
+    if stem in packaged and packaged[stem].with_suffix("").match(str(name).removesuffix(".py")):
+        return packaged[stem]
+    close = ", ".join(difflib.get_close_matches(stem, packaged, cutoff=0))
+    raise InputError(f"config {name}: no such file or packaged config. The closest are {close}")
+
+
+def _check_key(cfg: Config, key: str) -> None:
+    """A key must be in the config, or be an argument of the component that would receive it."""
+    node: Any = cfg.to_dict()
+    path = key.split(".")
+    for depth, part in enumerate(path):
+        known = _known_keys(node, path[:depth])
+        if part not in known:
+            close = difflib.get_close_matches(part, known, n=1)
+            hint = f"; did you mean {'.'.join([*path[:depth], close[0]])}?" if close else ""
+            raise InputError(f"--cfg-options {key}: the config has no such key{hint}")
+        node = node.get(part) if isinstance(node, dict) else node[int(part)]
+        if node is None:
+            return  # a section that the option creates
+
+
+def _known_keys(node: Any, path: list[str]) -> list[str]:
+    if isinstance(node, list | tuple):
+        return [str(index) for index in range(len(node))]
+    if not isinstance(node, dict):
+        return []
+    receiver = _receiver(node, path)
+    classes = getattr(receiver, "__mro__", [receiver] if receiver else [])
+    arguments: list[str] = []
+    for each in classes:  # a parent's arguments count while **kwargs lead to it
+        parameters = inspect.signature(each).parameters.values()
+        arguments += [parameter.name for parameter in parameters]
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            break
+    return [*node, *arguments]
+
+
+def _receiver(node: dict[str, Any], path: list[str]) -> Any:
+    """The class or function that a section's keys are passed to, where that is known."""
+    if not path:
+        return Runner
+    if path[-1].endswith("_dataloader"):
+        return DataLoader
+    if "type" not in node:
+        return None
+    registries = [getattr(registry, name) for name in (*REGISTRIES, "VISUALIZERS")]
+    registries += [root.OPTIMIZERS, root.OPTIM_WRAPPERS, root.PARAM_SCHEDULERS, root.LOOPS]
+    return next(filter(None, (each.get(node["type"]) for each in registries)), None)

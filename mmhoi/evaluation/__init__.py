@@ -1,0 +1,3 @@
+from mmhoi.evaluation.hoi_metric import HOIMetric
+
+__all__ = ["HOIMetric"]

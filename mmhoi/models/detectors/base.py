@@ -1,0 +1,136 @@
+"""What every two-stage HOI detector here shares: pairs in, interactions out."""
+
+import difflib
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from mmengine.model import BaseModel
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from mmhoi.data import Vocabulary
+from mmhoi.errors import InputError
+from mmhoi.registry import MODELS
+from mmhoi.structures import Detections, HOIDataSample, Pairs
+
+Inputs = list[Tensor] | Detections
+Samples = Sequence[HOIDataSample]
+
+
+class TwoStageHOIDetector(BaseModel):
+    """A frozen detector proposes pairs; a subclass scores each pair's verbs.
+
+    `inputs` are uint8 RGB images [3, H, W], or the detector's cached results for them.
+
+    Attributes:
+        vocabulary: What it answers for. Change it with `set_vocabulary`.
+        return_attention: Have `predict` add the decoder's attention maps, where there are any.
+    """
+
+    def __init__(
+        self, vocabulary: Vocabulary, proposals: dict[str, Any], selector: dict[str, Any]
+    ) -> None:
+        super().__init__()
+        self.proposals = MODELS.build(proposals)
+        self.selector = MODELS.build(selector)
+        self.return_attention = False
+        if "person" not in self.proposals.classes:
+            raise InputError(f"the detector ({self.proposals.provenance}) has no class 'person'")
+        self.person = self.proposals.classes.index("person")
+        TwoStageHOIDetector.set_vocabulary(self, vocabulary)
+
+    def set_vocabulary(self, vocabulary: Vocabulary) -> None:
+        known = self.proposals.classes
+        for name in vocabulary.objects:
+            if name not in known:
+                raise InputError(
+                    f"the detector does not know the object {name!r}; the closest that it knows "
+                    f"are {', '.join(difflib.get_close_matches(name, known, 3, 0))}. "
+                    "To add objects, fine-tune it with a config from configs/detectors"
+                )
+        self.vocabulary = vocabulary
+        labels = np.array([known.index(name) for name in vocabulary.objects])
+        objects = np.full(len(known), -1)
+        objects[labels] = np.arange(len(labels))
+        self.set_table("label_of_object", labels)
+        self.set_table("object_of_label", objects)
+        self.set_table(
+            "classes_of_label", np.where(objects[:, None] < 0, -1, vocabulary.class_index[objects])
+        )
+        self.set_table("takes_empty_role", np.ones(len(vocabulary.verbs), bool))
+
+    def set_table(self, name: str, values: np.ndarray | Tensor) -> None:
+        """Keep values that follow from the vocabulary on the model's device, out of its state."""
+        table = torch.as_tensor(values, device=self.data_preprocessor.device)
+        self.register_buffer(name, table, persistent=False)
+
+    @property
+    def frozen_identity(self) -> dict[str, Any]:
+        """The frozen weights that it needs to run, which checkpoints name and do not repeat."""
+        return {"detector": self.proposals.identity}
+
+    def forward(self, inputs: Inputs, data_samples: Samples, mode: str = "tensor") -> Any:
+        stage = {"loss": self.loss, "predict": self.predict, "tensor": self._forward}[mode]
+        return stage(inputs, data_samples)
+
+    def loss(self, inputs: Inputs, samples: Samples) -> dict[str, Tensor]:
+        raise InputError(f"{type(self).__name__} has nothing to train")
+
+    def predict(self, inputs: Inputs, samples: Samples) -> Samples:
+        pairs, scores, attention = self._forward(inputs, samples)
+        objects = self.object_of_label[pairs.labels].masked_fill(pairs.empty, -1).cpu()
+        valid, scores = self.valid_verbs(pairs).cpu(), scores.cpu()
+        boxes = torch.stack([pairs.human_boxes, pairs.object_boxes], dim=2).cpu()
+        for index, sample in enumerate(samples):
+            sample.pred_interactions = _interactions(
+                sample.boxes_in_photo(boxes[index]), objects[index], scores[index], valid[index]
+            )
+            if attention is not None:
+                sample.attention = attention[index].cpu()
+        return samples
+
+    def _forward(
+        self, inputs: Inputs, samples: Samples
+    ) -> tuple[Pairs, Tensor, list[Tensor] | None]:
+        instances, pairs = self.find_pairs(inputs, samples)
+        return pairs, *self.score_pairs(instances, pairs, samples)
+
+    def detect(self, inputs: Inputs) -> Detections:
+        if isinstance(inputs, Detections):  # collation has made each field a list
+            return Detections.concatenate([Detections(*row) for row in zip(*inputs, strict=True)])
+        return self.proposals(inputs)
+
+    def find_pairs(self, inputs: Inputs, samples: Samples) -> tuple[Detections, Pairs]:
+        candidates = self.selector.candidates(
+            self.detect(inputs), samples, self.label_of_object, self.person
+        )
+        return self.selector(candidates, self.person)
+
+    @abstractmethod
+    def score_pairs(
+        self, instances: Detections, pairs: Pairs, samples: Samples
+    ) -> tuple[Tensor, list[Tensor] | None]:
+        """[B, P, V] scores in 0..1, and each image's [P, H, W] attention or None."""
+
+    def valid_verbs(self, pairs: Pairs) -> Tensor:
+        """[B, P, V] the verbs that are possible for each pair's object."""
+        with_object = self.classes_of_label[pairs.labels] >= 0
+        valid = torch.where(pairs.empty[..., None], self.takes_empty_role, with_object)
+        return valid & pairs.mask[..., None]
+
+
+def _interactions(boxes: Tensor, objects: Tensor, scores: Tensor, valid: Tensor) -> InstanceData:
+    """One image's valid [P, V] entries, best first. `boxes` is [P, 2, 4]."""
+    scores, order = scores[valid].sort(descending=True, stable=True)
+    pairs, verbs = valid.nonzero()[order].unbind(dim=1)
+    return InstanceData(
+        human_boxes=boxes[pairs, 0],
+        object_boxes=boxes[pairs, 1].masked_fill(objects[pairs, None] < 0, torch.nan),
+        objects=objects[pairs],
+        verbs=verbs,
+        scores=scores,
+        pairs=pairs,
+    )

@@ -1,0 +1,122 @@
+"""CaM-LQ, as in the paper's Figure 2."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from mmhoi.data import Vocabulary
+from mmhoi.models.detectors.base import Inputs, Samples, TwoStageHOIDetector
+from mmhoi.models.heads.assignment import Labels, assign
+from mmhoi.models.heads.locality_aware_head import Decoded
+from mmhoi.models.losses.functional import with_prior
+from mmhoi.registry import MODELS
+from mmhoi.structures import Detections, Pairs, Targets
+
+Config = dict[str, Any]
+
+
+@MODELS.register_module()
+class CaMLQ(TwoStageHOIDetector):
+    """Frozen detector, pair query encoder, locality-aware decoder.
+
+    The teacher is not part of it: its soft labels arrive with the annotations.
+
+    Args:
+        loss_soft: Distillation of the teacher's logits.
+        loss_embedding: Distillation of its embedding of the whole image (Table 8).
+        phi: The verb's share of a score, against the detector's (Eq. 11).
+        empty_roles: Also predict verbs that have no object box. Training turns this on where
+            the annotations have some.
+    """
+
+    def __init__(
+        self,
+        vocabulary: Vocabulary,
+        proposals: Config,
+        selector: Config,
+        encoder: Config,
+        memory: Config,
+        head: Config,
+        loss_hard: Config,
+        loss_soft: Config | None = None,
+        loss_embedding: Config | None = None,
+        phi: float = 0.26,
+        empty_roles: bool = False,
+    ) -> None:
+        super().__init__(vocabulary, proposals, {**selector, "empty_roles": empty_roles})
+        self.encoder = _build(
+            encoder, in_channels=self.proposals.query_channels, empty_roles=empty_roles
+        )
+        self.memory = _build(memory, in_channels=self.proposals.map_channels)
+        channels = self.encoder.out_channels
+        self.head = _build(
+            head, vocabulary=vocabulary, channels=channels, memory_channels=self.memory.channels
+        )
+        self.loss_hard = _build(loss_hard)
+        self.loss_soft = _build(loss_soft) if loss_soft else None
+        self.loss_embedding = _build(loss_embedding, channels=channels) if loss_embedding else None
+        self.phi = phi
+
+    def set_vocabulary(self, vocabulary: Vocabulary) -> None:
+        self.head.classifier.set_vocabulary(vocabulary)
+        super().set_vocabulary(vocabulary)
+
+    def decode(self, instances: Detections, pairs: Pairs) -> Decoded:
+        queries = self.encoder(instances, pairs)
+        memory = self.memory(instances.feature_map, instances.map_mask)
+        return self.head(queries, instances, pairs, memory, self.return_attention)
+
+    def loss(self, inputs: Inputs, samples: Samples) -> dict[str, Tensor]:
+        instances, pairs = self.find_pairs(inputs, samples)
+        device = pairs.mask.device
+        is_real = torch.tensor([not sample.get("is_padding") for sample in samples])
+        pairs = pairs._replace(mask=pairs.mask & is_real.to(device, non_blocking=True)[:, None])
+        targets = Targets.stack([sample.targets for sample in samples], device)
+        classes = self.classes_of_label[pairs.labels]
+        labels = assign(pairs, targets, classes, self.valid_verbs(pairs))
+        queries = self.decode(instances, pairs).queries
+
+        losses = self.pair_losses(instances, pairs, queries, labels)
+        if self.loss_embedding:
+            embeddings = torch.stack([sample.image_embedding for sample in samples])
+            losses["loss_embedding"] = self.loss_embedding(queries[-1], pairs.mask, embeddings)
+        return losses
+
+    def pair_losses(
+        self, instances: Detections, pairs: Pairs, queries: Tensor, labels: Labels
+    ) -> dict[str, Tensor]:
+        """Eq. 10, at every decoder layer."""
+        logits = with_prior(self.head.classifier(queries), pairs.prior[..., None])
+        if not self.loss_soft:
+            return {"loss_hard": self.loss_hard(logits, labels.hard, labels.valid)}
+        hard_mask = labels.valid
+        if not self.loss_soft.keep_negatives:
+            hard_mask = hard_mask & ~labels.soft_mask
+        return {
+            "loss_hard": self.loss_hard(logits, labels.hard, hard_mask),
+            "loss_soft": self.loss_soft(logits, labels.soft, labels.soft_mask, labels.valid),
+        }
+
+    def score_pairs(
+        self, instances: Detections, pairs: Pairs, samples: Samples
+    ) -> tuple[Tensor, list[Tensor] | None]:
+        decoded = self.decode(instances, pairs)
+        verbs = self.verb_probabilities(instances, pairs, decoded.queries[-1], samples)
+        scores = pairs.prior[..., None] ** (1 - self.phi) * verbs**self.phi  # Eq. 11
+        if decoded.attention is None:
+            return scores, None
+        maps = decoded.attention.float().unflatten(-1, instances.map_mask.shape[1:])
+        return scores, [
+            image[:, mask[:, 0]][:, :, mask[0]]
+            for image, mask in zip(maps, instances.map_mask, strict=True)
+        ]
+
+    def verb_probabilities(
+        self, instances: Detections, pairs: Pairs, queries: Tensor, samples: Samples
+    ) -> Tensor:
+        return self.head.classifier(queries).float().sigmoid()
+
+
+def _build(config: Config, **defaults: Any) -> Any:
+    return MODELS.build(config, default_args=defaults)

@@ -1,0 +1,5 @@
+from mmhoi.models.detectors.camlq import CaMLQ
+
+
+class CaMLQPlus(CaMLQ):
+    pass

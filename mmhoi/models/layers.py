@@ -1,0 +1,74 @@
+"""Small layers that the encoders and the head share."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+from mmhoi.structures import Detections
+from mmhoi.structures.boxes import centres, normalise, sides
+
+
+def sine_embedding(values: Tensor, channels: int, temperature: float = 20) -> Tensor:
+    """Eq. 4. Each of the [..., K] values in 0..1 becomes `channels`: [..., K * channels]."""
+    exponents = torch.arange(0, channels, 2, device=values.device) / channels
+    angles = 2 * math.pi * values[..., None] / temperature**exponents
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(-3)
+
+
+def box_embedding(instances: Detections, channels: int) -> Tensor:
+    """[B, N, 4 * channels] for each box's centre, width and height."""
+    boxes = normalise(instances.boxes, instances.image_sizes)
+    return sine_embedding(torch.cat([centres(boxes), sides(boxes)], dim=-1), channels)
+
+
+def padding_bias(mask: Tensor, dtype: torch.dtype) -> Tensor:
+    """Hides padding from attention. It is finite, so an image of only padding gives no NaN."""
+    return torch.zeros_like(mask, dtype=dtype).masked_fill(~mask, -1e4)
+
+
+def mlp(in_channels: int, hidden: int, out_channels: int, dropout: float = 0) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Linear(in_channels, hidden),
+        nn.ReLU(),
+        nn.Dropout(dropout),
+        nn.Linear(hidden, out_channels),
+    )
+
+
+class SelfAttention(nn.Module):
+    """LN(x + MHSA(x + Proj(position))), with position on queries and keys only (Eq. 5, 8)."""
+
+    def __init__(
+        self, channels: int, heads: int, position_channels: int | None, dropout: float
+    ) -> None:
+        super().__init__()
+        self.position = nn.Linear(position_channels, channels) if position_channels else None
+        self.attention = nn.MultiheadAttention(channels, heads, batch_first=True)
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(channels)
+
+    def forward(self, content: Tensor, position: Tensor, mask: Tensor) -> Tensor:
+        keys = content if self.position is None else content + self.position(position)
+        # Naming the values apart keeps torch off its fused path, which mishandles a bias.
+        attended, _ = self.attention(
+            keys,
+            keys,
+            content.view_as(content),
+            key_padding_mask=padding_bias(mask, keys.dtype),
+            need_weights=False,
+        )
+        return self.norm(content + self.dropout(attended))
+
+
+class FeedForward(nn.Module):
+    """LN(x + FFN(x))."""
+
+    def __init__(self, channels: int, ratio: int, dropout: float) -> None:
+        super().__init__()
+        self.layers = mlp(channels, ratio * channels, channels, dropout)
+        self.dropout = nn.Dropout(dropout)
+        self.norm = nn.LayerNorm(channels)
+
+    def forward(self, content: Tensor) -> Tensor:
+        return self.norm(content + self.dropout(self.layers(content)))

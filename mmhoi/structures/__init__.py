@@ -1,0 +1,6 @@
+from mmhoi.structures.data_sample import HOIDataSample, prediction_table
+from mmhoi.structures.detections import Detections
+from mmhoi.structures.pairs import Pairs
+from mmhoi.structures.targets import Targets
+
+__all__ = ["Detections", "HOIDataSample", "Pairs", "Targets", "prediction_table"]
