@@ -20,3 +20,8 @@ DATA_SAMPLERS = _child(root.DATA_SAMPLERS, "mmhoi.datasets")
 TRANSFORMS = _child(root.TRANSFORMS, "mmhoi.datasets")
 METRICS = _child(root.METRICS, "mmhoi.evaluation")
 VISUALIZERS = _child(root.VISUALIZERS, "mmhoi.visualization")
+
+# These hold nothing of ours, but MMEngine warns at each use of one that the scope lacks.
+for _parent in vars(root).values():
+    if isinstance(_parent, Registry) and "mmhoi" not in _parent.children:
+        _child(_parent, "mmhoi.registry")
