@@ -50,7 +50,21 @@ def align_predictions(
         stored_pixels=annotations.stored_pixels,
         offsets=offsets_of(counts),
     )
+    _refuse_boxes_outside(aligned)
     return aligned, notes
+
+
+def _refuse_boxes_outside(predictions: Interactions) -> None:
+    """A detector's box may cross the image's edge, but its centre rarely does."""
+    sizes = predictions.sizes[predictions.images]
+    centres = (predictions.human_boxes[:, :2] + predictions.human_boxes[:, 2:]) / 2
+    outside = ((centres > sizes) & (sizes > 0)).any(axis=1)
+    if outside.sum() > max(20, 0.15 * len(outside)):
+        raise InputError(
+            f"{predictions.source}: {outside.mean():.0%} of the people lie outside their image, "
+            f"as in {predictions.file_names[predictions.images[outside.argmax()]]}; boxes must be "
+            "in the pixels of the original image, not of a resized copy"
+        )
 
 
 def _find_images(predictions: Interactions, annotations: Interactions) -> np.ndarray:

@@ -13,8 +13,8 @@ def _words(text: str) -> frozenset[str]:
 
 _DETERMINERS = _words("a an the his her their its my your our some one two another several")
 _PREPOSITIONS = _words(
-    "about above across against along alongside around at behind below beneath beside by down "
-    "for from in inside into near next of off on onto out outside over past through to toward "
+    "about above across against along alongside around at away back behind below beneath beside by down "
+    "for from in inside into near next not of off on onto out outside over past through to toward "
     "towards under underneath up while with without"
 )
 _SUBJECT = re.compile(
@@ -170,12 +170,27 @@ def verb_phrase(verb: str) -> str:
     return f"{_action(verb)} something"
 
 
+def _split(phrase: str) -> list[str]:
+    """The words from the verb on, or none if something else comes first."""
+    text = canonical_name(re.sub(r"[,.;:!?\"“”]", " ", phrase)).replace("_", " ")
+    text = re.sub(r"^[\W\d]+ ", "", text.strip("'"))  # a list's bullet or number
+    words = _SUBJECT.sub("", text.replace("no interaction", "no_interaction")).split()
+    return words if words and words[0] not in _DETERMINERS else []
+
+
+def _last_small_word(words: list[str]) -> int:
+    """Where the verb and its prepositions, or the article after them, end."""
+    small = _DETERMINERS | _PREPOSITIONS | {"obj", "instr"}  # as in V-COCO's hold_obj
+    return max(i for i, word in enumerate(words) if i == 0 or word in small)
+
+
 class PhraseParser:
     """Splits phrases into a verb and one of the known objects."""
 
     def __init__(self, known_objects: Iterable[str]) -> None:
-        known = [canonical_name(name) for name in known_objects]
+        self._known = known = list(dict.fromkeys(map(canonical_name, known_objects)))
         self._objects = {word: name for name in known for word in _SYNONYMS.get(name, "").split()}
+        self._objects["glasses"] = ""  # they are worn, and no plural of a wine glass
         self._objects.update(zip(known, known, strict=True))
 
     def parse(self, phrase: str) -> tuple[str, str, str]:
@@ -184,23 +199,25 @@ class PhraseParser:
         Adjectives and trailing words join the verb's name, so that "ride a brown horse" is a
         class apart from "ride a horse".
         """
-        text = re.sub(r"[,.;:!?\"“”]", " ", phrase)
-        text = " ".join(canonical_name(text).split("_"))
-        words = _SUBJECT.sub("", text.replace("no interaction", "no_interaction")).split()
-        if len(words) < 2 or words[0] in _DETERMINERS:
+        first, *rest = re.split(r"[,;\n]|\s(?:and|or)\s", phrase, flags=re.IGNORECASE)
+        if any(part.strip() for part in rest) and self._find_object(_split(first)):
+            raise InputError(f"{phrase!r} is more than one phrase; give each on its own")
+        words = _split(phrase)
+        if len(words) < 2:
             raise InputError(f"{phrase!r} needs a verb and then an object, as in 'ride a horse'")
-        start, end, object_name = self._find_object(words, phrase)
-        article = next((i for i in range(start - 1, 0, -1) if words[i] in _DETERMINERS), start)
-        if _PREPOSITIONS.intersection(words[article:start]):  # "take a photo of dogs"
-            article = start
-        action, adjectives, tail = words[:article], words[article + 1 : start], words[end:]
+        if not (found := self._find_object(words)):
+            raise self._unknown_object(phrase, words)
+        start, end, object_name = found
+        last_small = _last_small_word(words[:start])
+        adjectives, tail = words[last_small + 1 : start], words[end:]
+        action = words[: last_small + (words[last_small] not in _DETERMINERS)]
         verb = "_".join([base_form(action[0]), *action[1:], *adjectives, *tail])
         if not adjectives and not tail and action[0] == base_form(action[0]):
             return verb, object_name, class_phrase(verb, object_name)
         wording = [_action("_".join(action)), _noun(object_name, adjectives), *tail]
         return verb, object_name, " ".join(wording)
 
-    def _find_object(self, words: list[str], phrase: str) -> tuple[int, int, str]:
+    def _find_object(self, words: list[str]) -> tuple[int, int, str] | None:
         """The first known object that ends a noun phrase: the cup of "an orange cup of tea"."""
         ends = [i for i in range(2, len(words)) if words[i] in _PREPOSITIONS] + [len(words)]
         for end in ends:
@@ -208,12 +225,13 @@ class PhraseParser:
                 name = "_".join(words[start:end])
                 for form in (name, name.removesuffix("s"), name.removesuffix("es"),
                              re.sub(r"ies$", "y", name)):  # fmt: skip
-                    if found := self._objects.get(canonical_name(form)):
-                        return start, end, found
-        small_words = _DETERMINERS | _PREPOSITIONS
-        start = max(i for i, word in enumerate(words[:-1]) if i == 0 or word in small_words) + 1
-        unknown = "_".join(words[start:])
-        raise InputError(
+                    if (found := self._objects.get(canonical_name(form))) is not None:
+                        return (start, end, found) if found else None
+        return None
+
+    def _unknown_object(self, phrase: str, words: list[str]) -> InputError:
+        unknown = "_".join(words[_last_small_word(words[:-1]) + 1 :])
+        return InputError(
             f"{phrase!r}: the object {unknown!r} is not known; the closest known objects are "
-            f"{closest_names(unknown, dict.fromkeys(self._objects.values()))}"
+            f"{closest_names(unknown, self._known)}"
         )

@@ -1,7 +1,10 @@
 """Where the usual downloads keep their annotations and photos."""
 
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
+from mmhoi.data.benchmarks import BENCHMARKS
 from mmhoi.errors import InputError
 
 _JSONL = {"train": ["train"], "test": ["val", "test"]}
@@ -47,6 +50,47 @@ def _image_folders(dataset: str, subset: str) -> list[str]:
     return ["images"]
 
 
+def split_subset(path: Path) -> tuple[Path, str]:
+    """`anno_bbox.mat#train` -> the file and `train`. Without that ending, the subset is `test`."""
+    match = re.fullmatch(r"(.*\.mat)#(train|test)", path.name)
+    return (path.with_name(match[1]), match[2]) if match else (path, "test")
+
+
+def _search(data_root: Path, dataset: str, subset: str) -> tuple[Path, Path] | None:
+    """The dataset's own folder and its annotations."""
+    for root in (data_root / name for name in _SUBFOLDERS[dataset]):
+        for name in _annotation_files(dataset, subset):
+            if split_subset(root / name)[0].is_file():
+                return root, root / name
+    return None
+
+
+def _test_annotations(folder: Path) -> set[Path]:
+    searches = (_search(folder, dataset, "test") for dataset in BENCHMARKS)
+    return {search[1] for search in searches if search} or set(folder.glob("vcoco_*.json"))
+
+
+def find_test_annotations(folder: Path) -> Path:
+    """The one set of test annotations in a folder, whatever its dataset."""
+    found = _test_annotations(folder)
+    if len(found) != 1:
+        candidates = ", ".join(sorted(str(path) for path in found)) or "none that mmhoi knows"
+        raise InputError(f"{folder}: name one file of annotations; the folder has {candidates}")
+    return found.pop()
+
+
+def refuse_overwriting(output: Path, inputs: Iterable[str | Path | None]) -> None:
+    """`inputs` are as `read_interactions` takes them."""
+    for path in (Path(name).expanduser() for name in inputs if name):
+        file = split_subset(path)[0]
+        if output.is_file() and file.exists():
+            is_found = file.is_dir() and any(
+                output.samefile(split_subset(found)[0]) for found in _test_annotations(file)
+            )
+            if is_found or output.samefile(file):
+                raise InputError(f"{output} is also an input; write to another path")
+
+
 def find_dataset(data_root: str | Path, dataset: str, subset: str) -> tuple[Path, Path]:
     """The annotations to give `read_interactions`, and the folder that their file names are in.
 
@@ -59,18 +103,16 @@ def find_dataset(data_root: str | Path, dataset: str, subset: str) -> tuple[Path
     data_root = Path(data_root).expanduser()
     if not data_root.is_dir():
         raise InputError(f"the data root {data_root} is not a folder")
-    files, folders = _annotation_files(dataset, subset), _image_folders(dataset, subset)
-    for root in (data_root / name for name in _SUBFOLDERS[dataset]):
-        for name in files:
-            if not (root / name.partition("#")[0]).is_file():
-                continue
-            for folder in folders:
-                if (root / folder).is_dir():
-                    return root / name, root / folder
-            raise InputError(f"{root} has {name} but no photos; looked for {', '.join(folders)}")
+    if found := _search(data_root, dataset, subset):
+        root, annotations = found
+        folders = _image_folders(dataset, subset)
+        for folder in folders:
+            if (root / folder).is_dir():
+                return annotations, root / folder
+        raise InputError(f"{root} has annotations but no photos; looked for {', '.join(folders)}")
     inside = ", ".join(_SUBFOLDERS[dataset][1:])
     raise InputError(
         f"{data_root} has no {dataset} {subset} annotations; looked for "
-        + ", ".join(name.partition("#")[0] for name in files)
+        + ", ".join(name.partition("#")[0] for name in _annotation_files(dataset, subset))
         + (f", also inside {inside}" if inside else "")
     )

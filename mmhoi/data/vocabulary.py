@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 MAX_PHRASES = 20_000
 MAX_PHRASE_LENGTH = 200
+MAX_COMBINATIONS = 10_000_000  # verbs times objects, which sizes the class table
 _SPLIT_ALIASES = {"uc": "uc0"}
 
 
@@ -141,6 +142,8 @@ class Vocabulary:
         _refuse_repeats(classes, "classes")
         verbs = _names(data, "verbs", [verb for verb, _ in classes])
         objects = _names(data, "objects", [name for _, name in classes])
+        if len(verbs) * len(objects) > MAX_COMBINATIONS:
+            raise InputError(f"verbs times objects is more than the limit of {MAX_COMBINATIONS:,}")
         splits = data.get("splits") or {}
         if not isinstance(splits, Mapping):
             raise InputError("'splits' must map each split's name to its unseen classes")

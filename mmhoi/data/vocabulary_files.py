@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mmhoi.data.benchmarks import BENCHMARKS, builtin_vocabulary
 from mmhoi.data.formats import read_interactions
+from mmhoi.data.layouts import split_subset
 from mmhoi.data.names import COCO_OBJECTS, canonical_name
 from mmhoi.data.text import MAX_FILE_BYTES, open_text, parse_json, read_text
 from mmhoi.data.vocabulary import Vocabulary
@@ -30,15 +31,15 @@ def load_vocabulary(
     path = Path(name_or_path).expanduser()
     if name in BENCHMARKS:
         vocabulary = builtin_vocabulary(name)
-    elif path.is_file():
+    elif split_subset(path)[0].is_file():
         vocabulary = _read_vocabulary(path, known_objects)
     else:
         raise InputError(f"vocabulary {str(path)!r} is not {', '.join(BENCHMARKS)} or a file")
-    return vocabulary if split is None else vocabulary.with_split(split)
+    return vocabulary.with_split(vocabulary.split if split is None else split)
 
 
 def _read_vocabulary(path: Path, known_objects: Iterable[str]) -> Vocabulary:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(split_subset(path)[0].name.lower().removesuffix(".gz")).suffix
     if suffix in (".jsonl", ".ndjson", ".mat") or _names_images(path):
         return replace(Vocabulary.from_interactions(read_interactions(path)), name=path.name)
     text = read_text(path, MAX_VOCABULARY_BYTES)

@@ -27,10 +27,15 @@ def evaluate(
     if not len(annotations.verbs):
         raise InputError(f"{annotations.source}: no annotated interaction to score against")
     rules = choose_protocol(annotations, protocol)
+    inferred = vocabulary is None
     vocabulary = vocabulary or infer_vocabulary(annotations)
     predictions, notes = align_predictions(predictions, annotations, allow_missing)
     score = score_roles if rules.unit == "role" else score_triplets
-    scores = score(predictions, annotations, rules, vocabulary)
+    try:
+        scores = score(predictions, annotations, rules, vocabulary)
+    except InputError as error:
+        hint = "; if the model has more classes than the annotations, give its --vocabulary"
+        raise InputError(f"{error}{hint if inferred and rules.unit != 'role' else ''}") from None
 
     whole_verbs = vocabulary.unseen_verbs[vocabulary.class_verbs]
     if rules.unit != "triplet" and (vocabulary.unseen & ~whole_verbs).any():
@@ -42,6 +47,7 @@ def evaluate(
     return Result(
         protocol=rules.name,
         split=vocabulary.split,
+        annotations=annotations.source,
         images=len(annotations),
         summary=scores.summary,
         per_class={scores.names[i]: float(scores.ap[i]) for i in annotated},

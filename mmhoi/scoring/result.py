@@ -30,6 +30,7 @@ class Result:
 
     protocol: str
     split: str | None
+    annotations: str
     images: int
     summary: dict[str, float]
     per_class: dict[str, float]
@@ -40,7 +41,7 @@ class Result:
     def table(self, per_class: bool = False) -> str:
         lines = [
             f"Protocol {self.protocol}, split {self.split or 'none'}: "
-            f"{self.images:,} images, {len(self.per_class):,} classes",
+            f"{self.images:,} images, {len(self.per_class):,} classes in {self.annotations}",
             "",
         ]
         width = max(map(len, ["class", *self.summary, *(self.per_class if per_class else ())]))

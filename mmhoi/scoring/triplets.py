@@ -25,6 +25,13 @@ def score_triplets(
 
     classes = class_of[predictions.objects, predictions.verbs]
     counted = classes >= 0
+    notes = []
+    if not counted.all():
+        example = predictions.file_names[predictions.images[counted.argmin()]]
+        notes.append(
+            f"{np.sum(~counted):,} of {len(counted):,} predictions are not scored, since their "
+            f"verb and object make no class; the first is in {example}."
+        )
     if not protocol.counts_empty_images:
         counted &= np.diff(annotations.offsets)[predictions.images] > 0
     if protocol.max_per_image:
@@ -58,10 +65,10 @@ def score_triplets(
     groups = {"full": np.ones(len(names), dtype=bool)}
     if unseen.any():
         groups |= {"seen": ~unseen, "unseen": unseen}
-    if protocol.unit == "triplet" and vocabulary.classes == builtin_vocabulary("hico").classes:
+    if protocol.recall_grid and vocabulary.classes == builtin_vocabulary("hico").classes:
         rare = np.isin(np.arange(len(names)), hico_rare_classes())
-        groups |= {"rare": rare, "non_rare": ~rare} if protocol.recall_grid else {}
-    summary, notes = group_means(ap, groups), []
+        groups |= {"rare": rare, "non_rare": ~rare}
+    summary = group_means(ap, groups)
     if protocol.known_object:
         known = _objects_in_images(annotations)[predictions.images, predictions.objects]
         known_ap, _ = average_precision(ranking.select(known), positives, protocol.recall_grid)

@@ -1,7 +1,6 @@
 """Reading annotations and predictions, whatever their format."""
 
 import gc
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import chain
@@ -15,6 +14,7 @@ from mmhoi.data.formats.qpic import read_qpic
 from mmhoi.data.formats.vcoco import read_vcoco
 from mmhoi.data.formats.zhang import read_zhang
 from mmhoi.data.interactions import Interactions
+from mmhoi.data.layouts import find_test_annotations, split_subset
 from mmhoi.data.records import describe_record
 from mmhoi.data.text import parse_json, read_json, read_lines
 from mmhoi.errors import InputError
@@ -23,7 +23,7 @@ from mmhoi.errors import InputError
 def read_interactions(path: str | Path) -> Interactions:
     """Read an interaction file, or HICO-DET or V-COCO in any of their usual formats.
 
-    `anno_bbox.mat` gives its test subset, and `anno_bbox.mat#train` its training subset.
+    A dataset's folder or `anno_bbox.mat` gives the test set; `anno_bbox.mat#train` the other.
     """
     path = Path(path).expanduser()
     try:
@@ -52,8 +52,9 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _read(path: Path) -> Interactions:
-    if match := re.fullmatch(r"(.*\.mat)(?:#(train|test))?", path.name, re.IGNORECASE):
-        return read_hico(path.with_name(match[1]), (match[2] or "test").lower())
+    path, subset = split_subset(find_test_annotations(path) if path.is_dir() else path)
+    if path.suffix.lower() == ".mat":
+        return read_hico(path, subset)
     lines = read_lines(path)
     first = next(lines, None)
     if first is None:

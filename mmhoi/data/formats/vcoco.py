@@ -141,8 +141,15 @@ def agent_rows(predictions: Interactions) -> np.ndarray:
     return order[np.diff(keys[order], axis=0, prepend=np.nan).any(axis=1)]
 
 
-def write_vcoco_pickle(path: str | Path, predictions: Interactions, people: People) -> None:
+def write_vcoco_pickle(
+    path: str | Path, predictions: Interactions, annotations: Interactions
+) -> None:
     """Write aligned predictions as a list of dicts that holds nothing but Python's own types."""
+    people = annotations.people
+    if people is None:
+        raise InputError(
+            f"{annotations.source}: not V-COCO's official files, as its evaluator needs"
+        )
     predictions = in_vcoco_labels(predictions)
     assert predictions.scores is not None
     image_ids = [_image_id(name, predictions.source) for name in predictions.file_names.tolist()]
