@@ -35,7 +35,7 @@ def apply() -> None:
     """Mend whatever is broken in this environment, once."""
     _require_opencv()
     _allow_checkpoint_types()
-    _after_import("mmengine.runner.checkpoint", _never_unpickle)
+    _after_import("mmengine.runner.checkpoint", _never_run_checkpoints)
     MODULE2PACKAGE.setdefault("mmhoi", "mmhoi")  # Lets `_base_` name "mmhoi::...".
     if importlib.util.find_spec("pkg_resources") is None:
         for name in ("mmengine.utils", "mmengine.config.config", "mmengine.hub.hub"):
@@ -141,18 +141,27 @@ def _history_statistic(owner: object, name: str) -> Callable:
     return getattr(HistoryBuffer, name)
 
 
-def _never_unpickle(module: Any) -> None:
+def _never_run_checkpoints(module: Any) -> None:
     """MMEngine fully unpickles what it downloads, and OneDL's fork local files too."""
-
-    def load_file(filename: str, map_location: Any = None) -> Any:
-        return torch.load(Path(filename).expanduser(), map_location, weights_only=True)
-
-    module.CheckpointLoader.register_scheme("", load_file, force=True)
+    module.CheckpointLoader.register_scheme("", _load_file, force=True)
     module.load_url = _load_url
 
 
+def _load_file(filename: str, map_location: Any = None) -> Any:
+    path = Path(filename).expanduser()
+    return _without_config(torch.load(path, map_location, weights_only=True))
+
+
 def _load_url(url: str, **options: Any) -> Any:
-    return torch.hub.load_state_dict_from_url(url, **{**options, "weights_only": True})
+    options["weights_only"] = True
+    return _without_config(torch.hub.load_state_dict_from_url(url, **options))
+
+
+def _without_config(content: Any) -> Any:
+    """`Runner.resume` would execute this text, which only files from before MMEngine have."""
+    if isinstance(content, dict) and isinstance(content.get("meta"), dict):
+        content["meta"].pop("config", None)
+    return content
 
 
 # pkg_resources

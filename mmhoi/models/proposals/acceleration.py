@@ -1,5 +1,8 @@
 """Rewrites of a frozen mmdet detector that compute the same function in less time."""
 
+import ctypes
+import platform
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -9,6 +12,8 @@ from mmdet.models.backbones.swin import ShiftWindowMSA
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
+
+from mmhoi.models.proposals import winograd
 
 
 def accelerate(detector: Any) -> None:
@@ -25,6 +30,19 @@ def accelerate(detector: Any) -> None:
     detector.to(memory_format=torch.channels_last)
 
 
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, in this whole process.
+
+    By default it returns each activation to the kernel, and faulting the pages back in takes a
+    tenth of a forward pass.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # From malloc.h.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(mmap_max, 0)
+        libc.mallopt(trim_threshold, 1 << 30)
+
+
 def _is_foldable(backbone: nn.Module) -> bool:
     return (
         isinstance(backbone, ResNet)
@@ -38,11 +56,20 @@ class FoldedConv(nn.Module):
 
     def __init__(self, conv: nn.Conv2d, norm: nn.BatchNorm2d, relu: bool = True) -> None:
         super().__init__()
-        self.conv = fuse_conv_bn_eval(conv, norm)
+        self.conv: Any = fuse_conv_bn_eval(conv, norm)
         self.relu = relu
 
+    @cached_property
+    def winograd_filters(self) -> Tensor:
+        return winograd.transform_filters(self.conv.weight)
+
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
-        x = self.conv(x)
+        # An exported or compiled graph keeps the plain convolution, for its runtime to optimise.
+        eager = not (torch.compiler.is_compiling() or torch.jit.is_tracing())
+        if eager and x.is_cpu and winograd.pays_off(self.conv):
+            x = winograd.convolve(x, self.winograd_filters, self.conv.bias)
+        else:
+            x = self.conv(x)
         if shortcut is not None:
             x += shortcut
         return x.relu_() if self.relu else x

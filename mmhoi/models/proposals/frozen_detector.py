@@ -124,13 +124,14 @@ class FrozenDetector(nn.Module):
     @torch.inference_mode(False)
     def _build(self) -> nn.Module:
         # Imported here because runs on cached features need neither mmdet nor torchvision.
-        from mmhoi.models.proposals.acceleration import accelerate
+        from mmhoi.models.proposals.acceleration import accelerate, keep_freed_memory
         from mmhoi.models.proposals.network import DetectorNetwork
 
         detector: Any = self._weights.build()
         detector.eval()
         if self._fast:
             accelerate(detector)
+            keep_freed_memory()
         if self._compile:
             detector.backbone.compile(dynamic=True)
         network = DetectorNetwork(detector, self._weights.class_rows, self._architecture.softmax)
