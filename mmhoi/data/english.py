@@ -13,9 +13,9 @@ def _words(text: str) -> frozenset[str]:
 
 _DETERMINERS = _words("a an the his her their its my your our some one two another several")
 _PREPOSITIONS = _words(
-    "about above across against along alongside around at away back behind below beneath beside by down "
-    "for from in inside into near next not of off on onto out outside over past through to toward "
-    "towards under underneath up while with without"
+    "about above across against along alongside around at away back behind below beneath beside "
+    "by down for from in inside into near next not of off on onto out outside over past through "
+    "to toward towards under underneath up while with without"
 )
 _SUBJECT = re.compile(
     r"^(an? (photo|picture|image) of )?"

@@ -77,7 +77,14 @@ def _load(path: Path, *variables: str) -> list[np.ndarray]:
     check_file(path, MAX_DOCUMENT_BYTES)
     try:
         content = loadmat(path, variable_names=variables)
-    except (MatReadError, NotImplementedError, OSError, ValueError, zlib.error) as error:
+    except (
+        IndexError,
+        MatReadError,
+        NotImplementedError,
+        OSError,
+        ValueError,
+        zlib.error,
+    ) as error:
         raise InputError(
             f"{path}: not a whole MATLAB file of version 7 or older ({error})"
         ) from None
