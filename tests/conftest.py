@@ -15,3 +15,31 @@ def shared_data():
 @pytest.fixture(autouse=True)
 def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("MMHOI_CACHE", str(tmp_path / "mmhoi-cache"))
+
+
+@pytest.fixture(scope="session")
+def tiny_data(tmp_path_factory):
+    from mmhoi.data.synthetic import write_dataset
+
+    return write_dataset(tmp_path_factory.mktemp("drawn"), train=5, val=3, size=(160, 120))
+
+
+def train_tiny(name, data_root, folder):
+    from tiny import tiny_config
+
+    from mmhoi.apis.runs import train
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MMHOI_CACHE", str(folder / "cache"))
+        train(tiny_config(name, data_root, folder, val_cfg=None))
+    return folder / "model.pth"
+
+
+@pytest.fixture(scope="session")
+def tiny_checkpoint(tiny_data, tmp_path_factory):
+    return train_tiny("camlq_r50_hico", tiny_data, tmp_path_factory.mktemp("camlq"))
+
+
+@pytest.fixture(scope="session")
+def tiny_plus_checkpoint(tiny_data, tmp_path_factory):
+    return train_tiny("camlq_plus_r50_vcoco-mini", tiny_data, tmp_path_factory.mktemp("plus"))

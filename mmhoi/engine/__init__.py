@@ -1,4 +1,5 @@
 from mmhoi.engine.calibration_runner import CalibrationRunner
+from mmhoi.engine.detector_runner import DetectorRunner
 from mmhoi.engine.hooks import IterSeedHook, SafeCheckpointHook
 from mmhoi.engine.precision import BFloat16OptimWrapper
 from mmhoi.engine.runner import HOIRunner
@@ -6,6 +7,7 @@ from mmhoi.engine.runner import HOIRunner
 __all__ = [
     "BFloat16OptimWrapper",
     "CalibrationRunner",
+    "DetectorRunner",
     "HOIRunner",
     "IterSeedHook",
     "SafeCheckpointHook",

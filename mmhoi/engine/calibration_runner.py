@@ -61,7 +61,7 @@ class CalibrationRunner:
         if is_main_process():
             rows = [{"top-1, %": name, **scores} for name, scores in report.items()]
             table = tabulate(rows, headers="keys", floatfmt=".1f")
-            print_log(f"Region-text matching on {len(raw)} test crops\n{table}", "current")
+            print_log(f"Region-text matching on {len(raw)} test crops\n{table}", "mmhoi")
             with atomic_write(self.work_dir / "region_text_matching.json") as partial:
                 partial.write_text(json.dumps(report, indent=2))
         return report

@@ -65,4 +65,4 @@ def _announce_cost(views: int, size: float) -> None:
             f"{cost}, which has {free / 1e9:.2f} GB free. Lower cached_views, or point "
             "MMHOI_CACHE to a larger disk"
         )
-    print_log(f"Caching: {cost}", "current")
+    print_log(f"Caching: {cost}", "mmhoi")

@@ -28,7 +28,10 @@ class TwoStageHOIDetector(BaseModel):
     Attributes:
         vocabulary: What it answers for. Change it with `set_vocabulary`.
         return_attention: Have `predict` add the decoder's attention maps, where there are any.
+        score_thr: Where `mmhoi detect` cuts its scores by default; docs/results.md says why.
     """
+
+    score_thr: float
 
     def __init__(
         self, vocabulary: Vocabulary, proposals: dict[str, Any], selector: dict[str, Any]

@@ -30,6 +30,8 @@ class CaMLQ(TwoStageHOIDetector):
             the annotations have some.
     """
 
+    score_thr = 0.75
+
     def __init__(
         self,
         vocabulary: Vocabulary,

@@ -16,6 +16,8 @@ from mmhoi.structures import Detections, Pairs
 class TrainingFreeHOI(TwoStageHOIDetector):
     """Detector scores and geometry say whether a pair interacts, and CLIP says how."""
 
+    score_thr = 0.3
+
     def __init__(
         self,
         vocabulary: Vocabulary,

@@ -39,6 +39,7 @@ class CropScorer(nn.Module):
     ) -> None:
         super().__init__()
         self.caclip = MODELS.build(caclip, default_args=dict(vocabulary=vocabulary))
+        self.caclip.requires_grad_(False)
         self.max_crops = max_crops
         self.min_odds = min_odds
         self.sharpness = sharpness

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
-from mmengine.config import ConfigDict
+from mmengine.config import Config
 from torch import nn
 
 from mmhoi.errors import InputError
@@ -65,13 +65,15 @@ class Architecture:
             width = backbone.get("embed_dims", 96)
             self.name = f"{self.type} Swin-{'L' if width == 192 else width}"
 
-    def build(self, num_classes: int) -> nn.Module:
-        """The mmdet model, with no weights loaded."""
+    def build(self, num_classes: int, additions: Mapping[str, Any] | None = None) -> nn.Module:
+        """The mmdet model, with no weights loaded. `additions` to its config are not checked."""
         # These import all of mmdet, which takes seconds.
         from mmhoi.models.proposals import h_deformable_detr  # noqa: F401
         from mmhoi.registry import MODELS
 
-        config = ConfigDict(copy.deepcopy(self.config), _scope_="mmdet")
+        merged = Config({"model": copy.deepcopy(self.config)})
+        merged.merge_from_dict({"model": {**copy.deepcopy(additions or {}), "_scope_": "mmdet"}})
+        config = merged.model
         config.bbox_head.num_classes = num_classes
         # mmdet spoils its default loss config by using it, so a second model would fail.
         config.bbox_head.setdefault("loss_cls", dict(type="CrossEntropyLoss"))

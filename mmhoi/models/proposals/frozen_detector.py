@@ -42,19 +42,19 @@ class FrozenDetector(nn.Module):
         compile: bool = False,
     ) -> None:
         super().__init__()
-        self._architecture = Architecture(detector)
-        self._weights = DetectorWeights(self._architecture, weights, classes)
+        self.architecture = Architecture(detector)
+        self.weights = DetectorWeights(self.architecture, weights, classes)
         self._fast, self._compile = fast, compile
         self._network: nn.Module | None = None
-        self.classes = self._weights.classes
-        self.trained_on = self._weights.trained_on
-        self.finetuned_objects = self._weights.finetuned_objects
-        self.provenance = self._weights.provenance
-        self.query_channels = self._architecture.query_channels
-        self.map_channels = self._architecture.map_channels
+        self.classes = self.weights.classes
+        self.trained_on = self.weights.trained_on
+        self.finetuned_objects = self.weights.finetuned_objects
+        self.provenance = self.weights.provenance
+        self.query_channels = self.architecture.query_channels
+        self.map_channels = self.architecture.map_channels
         self.identity = {
-            "detector": self._architecture.config,
-            "weights": self._weights.digest,
+            "detector": self.architecture.config,
+            "weights": self.weights.digest,
             "classes": list(self.classes),
         }
         self.eval()
@@ -114,10 +114,10 @@ class FrozenDetector(nn.Module):
 
     def _least_side(self, sizes: list[tuple[int, int]]) -> int:
         """Padding for a sliver of an image: two-stage detectors need a map cell for each query."""
-        if self._architecture.type == "DETR":
+        if self.architecture.type == "DETR":
             return 0
-        queries = self._architecture.config.get("num_queries", 100)
-        stride = self._architecture.finest_stride
+        queries = self.architecture.config.get("num_queries", 100)
+        stride = self.architecture.finest_stride
         cells = max(math.ceil(h / stride) * math.ceil(w / stride) for h, w in sizes)
         return stride * math.ceil(math.sqrt(queries)) if cells < queries else 0
 
@@ -127,14 +127,14 @@ class FrozenDetector(nn.Module):
         from mmhoi.models.proposals.acceleration import accelerate, keep_freed_memory
         from mmhoi.models.proposals.network import DetectorNetwork
 
-        detector: Any = self._weights.build()
+        detector: Any = self.weights.build()
         detector.eval()
         if self._fast:
             accelerate(detector)
             keep_freed_memory()
         if self._compile:
             detector.backbone.compile(dynamic=True)
-        network = DetectorNetwork(detector, self._weights.class_rows, self._architecture.softmax)
+        network = DetectorNetwork(detector, self.weights.class_rows, self.architecture.softmax)
         return network.eval().requires_grad_(False)
 
 

@@ -1,0 +1,17 @@
+# Fine-tuning on HICO-DET's boxes, as PViC's detectors were: 30 epochs, 8 processes of 2 images.
+_base_ = ["../datasets/hico.py", "../default_runtime.py"]
+
+runner_type = "DetectorRunner"
+
+train_dataloader = dict(batch_size=2, num_workers=2, dataset=dict(type="BoxDataset"))
+test_dataloader = dict(batch_sampler=None, dataset=dict(type="BoxDataset"))
+test_evaluator = dict(_delete_=True, type="mmdet.VOCMetric", eval_mode="area", prefix="boxes")
+
+train_cfg = dict(type="EpochBasedTrainLoop", max_epochs=30)
+optim_wrapper = dict(
+    type="OptimWrapper",
+    optimizer=dict(type="AdamW", lr=1e-5, weight_decay=1e-4),
+    paramwise_cfg=dict(custom_keys=dict(backbone=dict(lr_mult=0.1))),
+    clip_grad=dict(max_norm=0.1),
+)
+auto_scale_lr = dict(enable=False, base_batch_size=16)

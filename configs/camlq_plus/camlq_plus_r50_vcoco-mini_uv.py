@@ -1,0 +1,3 @@
+_base_ = "camlq_plus_r50_vcoco-mini.py"
+
+split = "uv"

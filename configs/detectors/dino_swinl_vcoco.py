@@ -1,0 +1,5 @@
+_base_ = "dino_swinl_hico.py"
+
+data_root = "data/v-coco"
+dataset = "vcoco"
+vocabulary = "vcoco"

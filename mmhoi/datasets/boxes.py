@@ -1,0 +1,80 @@
+"""An HOI dataset as plain object detection, to fine-tune a detector on."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from mmdet.structures import DetDataSample
+from mmengine.structures import InstanceData
+from torch import Tensor
+
+from mmhoi.data import Vocabulary
+from mmhoi.datasets.hoi_dataset import HOIDataset
+from mmhoi.datasets.sampler import Draw
+from mmhoi.registry import DATASETS
+from mmhoi.structures import Targets
+from mmhoi.structures.boxes import iou
+
+
+@DATASETS.register_module()
+class BoxDataset(HOIDataset):
+    """The people and objects of the interactions that `HOIDataset` allows, as mmdet's samples.
+
+    Args:
+        merge_iou: Boxes of one class that overlap this much are one instance. HOI datasets draw
+            an instance again for each of its interactions.
+
+    Attributes:
+        classes: The names of the labels.
+        annotated: The classes that have a box here.
+    """
+
+    def __init__(self, merge_iou: float = 0.7, **options: Any) -> None:
+        super().__init__(**options)
+        self.merge_iou = merge_iou
+        objects = self.vocabulary.objects
+        self.classes = box_classes(self.vocabulary)
+        self.object_labels = np.array([self.classes.index(name) for name in objects])
+        present = self.object_labels[self.table.objects[self.table.objects >= 0]]
+        self.annotated = tuple(self.classes[label] for label in np.union1d([0], present))
+        self.metainfo = {"classes": self.classes}
+
+    def targets(self, index: int) -> Targets:
+        """Each instance as a pair with itself, so that the HOI transforms move it."""
+        rows = self.rows(index)
+        humans, objects = self.table.human_boxes[rows], self.table.objects[rows]
+        boxes = np.concatenate([humans, self.table.object_boxes[rows][objects >= 0]])
+        labels = np.concatenate([np.zeros_like(objects), self.object_labels[objects[objects >= 0]]])
+        merged, classes = merge_duplicates(
+            torch.from_numpy(boxes).float(), torch.from_numpy(labels).long(), self.merge_iou
+        )
+        return Targets(merged, merged, classes, torch.zeros_like(classes), merged[:, :0])
+
+    def __getitem__(self, item: int | Draw) -> dict[str, Any]:
+        packed = super().__getitem__(item)
+        pixels, targets = packed["inputs"], packed["data_samples"].targets
+        boxes, labels = targets.object_boxes, targets.objects
+        # Predictions are scored where the boxes now are: in pixels of the network's input.
+        shape = tuple(pixels.shape[1:])
+        sample = DetDataSample(metainfo=dict(img_shape=shape, ori_shape=shape, scale_factor=(1, 1)))
+        sample.gt_instances = InstanceData(bboxes=boxes, labels=labels)
+        sample.ignored_instances = InstanceData(bboxes=boxes[:0], labels=labels[:0])
+        return {"inputs": pixels, "data_samples": sample}
+
+
+def box_classes(vocabulary: Vocabulary) -> tuple[str, ...]:
+    """The person, who need not be anyone's object, and then the other objects."""
+    return tuple(dict.fromkeys(["person", *vocabulary.objects]))
+
+
+def merge_duplicates(boxes: Tensor, labels: Tensor, threshold: float) -> tuple[Tensor, Tensor]:
+    """Average each box [N, 4] with the later ones of its label [N] that overlap it enough."""
+    same = (iou(boxes[:, None], boxes) >= threshold) & (labels[:, None] == labels)
+    same.fill_diagonal_(True)  # A box of no area does not overlap itself.
+    leaders = torch.full_like(labels, -1)
+    for index in range(len(boxes)):
+        if leaders[index] < 0:
+            leaders[same[index] & (leaders < 0)] = index
+    kept = leaders.unique()
+    members = (leaders == kept[:, None]).float()
+    return members @ boxes / members.sum(1, keepdim=True), labels[kept]

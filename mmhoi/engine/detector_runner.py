@@ -1,0 +1,121 @@
+"""Fine-tuning the object detector on an HOI dataset's boxes, with mmdet's own losses."""
+
+import copy
+import inspect
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from mmengine.config import Config
+from mmengine.device import get_device
+from mmengine.dist import sync_random_seed
+from mmengine.runner import Runner
+from torch import nn
+
+from mmhoi.data import Vocabulary
+from mmhoi.datasets.boxes import box_classes
+from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, read_checkpoint
+from mmhoi.engine.leaks import refuse_held_out_boxes
+from mmhoi.engine.preparation import _build_loader, config_vocabulary
+from mmhoi.engine.runner import HOIRunner, _last_checkpoint, start_process
+from mmhoi.errors import InputError
+from mmhoi.models import FrozenDetector
+from mmhoi.models.proposals.detector_weights import DetectorWeights
+from mmhoi.models.proposals.network import PIXEL_MEAN, PIXEL_STD
+from mmhoi.models.weights import load_strictly
+from mmhoi.registry import MODELS, RUNNERS
+
+CLASS_ROWS = re.compile(r"\.(fc_cls|cls_branches|label_embedding)\.")
+
+
+@RUNNERS.register_module()
+class DetectorRunner(HOIRunner):
+    """Trains the detector that `model.proposals` describes, or tests the one in `load_from`.
+
+    The config's `fine_tuning` adds what only training needs to that detector's mmdet config.
+    The resulting `model.pth` is a value for `model.proposals.weights`.
+    """
+
+    start: FrozenDetector
+    vocabulary: Vocabulary
+
+    @classmethod
+    def from_cfg(cls, cfg: Config) -> "DetectorRunner":
+        cfg = copy.deepcopy(cfg)
+        start_process(cfg)
+        if cfg.resume and not cfg.load_from:
+            cfg.load_from = _last_checkpoint(Path(cfg.work_dir))
+        resumed = None
+        if cfg.resume and cfg.load_from:
+            resumed = read_checkpoint(cfg.load_from, "detector")
+            cfg.randomness.seed = resumed["meta"]["seed"]
+        elif cfg.randomness.seed is None:
+            cfg.randomness.seed = sync_random_seed()
+        if cfg.load_from:
+            cfg.model.proposals.weights = cfg.load_from
+
+        start = MODELS.build(cfg.model.proposals)
+        vocabulary = config_vocabulary(cfg)
+        if not cfg.allow_detector_leak:
+            refuse_held_out_boxes(start, vocabulary)
+        classes = box_classes(vocabulary)
+        model = _trainable(start.weights, classes, cfg.fine_tuning).to(get_device())
+        names = inspect.signature(Runner).parameters.keys() - {"load_from", "resume"}
+        settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
+        runner = cls(**settings | {"model": model}, cfg=cfg)
+        runner.start, runner.vocabulary, runner.resumed = start, vocabulary, resumed
+        return runner
+
+    def train(self) -> nn.Module:
+        self._train_dataloader = _build_loader(self.cfg, "train_dataloader", self.vocabulary)
+        dataset = self._train_dataloader.dataset
+        self.meta = {
+            "format_version": FORMAT_VERSION,
+            "kind": "detector",
+            "seed": self.seed,
+            "split": self.vocabulary.split,
+            "dataset_meta": {
+                "classes": list(dataset.classes),
+                "trained_on": self.cfg.dataset,
+                "finetuned_objects": sorted({*self.start.finetuned_objects, *dataset.annotated}),
+            },
+        }
+        if self.resumed:
+            _refuse_other_run(self.resumed, self.meta, self.cfg.load_from)
+        self.logger.info(f"Starting from: {self.start.provenance}")
+        return super().train()
+
+    def test(self) -> dict[str, Any]:
+        # Softmax scores change when rows are dropped, so a subset of the classes will not do.
+        if self.cfg.load_from and set(self.start.classes) != set(box_classes(self.vocabulary)):
+            raise InputError(f"{self.cfg.load_from} detects other classes than this config's")
+        self._test_dataloader = _build_loader(self.cfg, "test_dataloader", self.vocabulary)
+        self.logger.info(f"Detector: {self.start.provenance}")
+        return super().test()
+
+
+def _trainable(start: DetectorWeights, classes: Sequence[str], additions: dict) -> nn.Module:
+    """The mmdet model for `classes`. Each keeps its row by name; a new one starts as their mean."""
+    architecture = start.architecture
+    if architecture.type == "HDeformableDETR":
+        raise InputError("H-Deformable-DETR can be loaded but not trained here; fine-tune DINO")
+    known = dict(zip(start.classes, start.class_rows, strict=True))
+    state = start.build().state_dict()
+    for key in filter(CLASS_ROWS.search, list(state)):
+        old = state[key]
+        average = old[list(start.class_rows)].mean(0)
+        rows = [old[known[name]] if name in known else average for name in classes]
+        state[key] = torch.stack([*rows, old[-1]] if architecture.softmax else rows)
+    preprocessor = dict(type="DetDataPreprocessor", mean=PIXEL_MEAN, std=PIXEL_STD)
+    model = architecture.build(len(classes), {"data_preprocessor": preprocessor, **additions})
+    load_strictly(model, state, "the config's `fine_tuning`")
+    return model
+
+
+def _refuse_other_run(checkpoint: Checkpoint, meta: dict[str, Any], path: str) -> None:
+    if "optimizer" not in checkpoint:
+        raise InputError(f"{path} holds only weights; resume from last.pth")
+    if any(checkpoint["meta"][key] != meta[key] for key in ("split", "dataset_meta")):
+        raise InputError(f"cannot resume {path}: it has another dataset, vocabulary or split")
