@@ -1,3 +1,3 @@
-from mmhoi.cache.store import Store, cache_root, digest
+from mmhoi.cache.store import Store, as_json, cache_root, digest
 
-__all__ = ["Store", "cache_root", "digest"]
+__all__ = ["Store", "as_json", "cache_root", "digest"]

@@ -24,6 +24,11 @@ def cache_root() -> Path:
     return Path(os.environ.get("MMHOI_CACHE") or home / "mmhoi")
 
 
+def as_json(value: Any) -> Any:
+    """Plain lists and dicts, which compare equal after a round trip through a file."""
+    return json.loads(json.dumps(value))
+
+
 def digest(*parts: Any) -> str:
     """A name for some arrays and JSON values."""
     hasher = hashlib.sha256()

@@ -7,7 +7,6 @@ split), `frozen` (the identity of the frozen weights, which are not repeated) an
 
 import copy
 import io
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -22,10 +21,6 @@ from mmhoi.registry import MODELS
 
 FORMAT_VERSION = 1
 Checkpoint = dict[str, Any]
-
-
-def as_json(config: Any) -> Any:
-    return json.loads(json.dumps(config))
 
 
 def write_checkpoint(path: str | Path, checkpoint: Checkpoint) -> None:

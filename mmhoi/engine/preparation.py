@@ -10,10 +10,11 @@ from mmengine.device import get_device
 from mmengine.runner import Runner, set_random_seed
 from torch.utils.data import DataLoader
 
+from mmhoi.cache import as_json
 from mmhoi.data import Vocabulary, load_vocabulary
 from mmhoi.datasets import HOIDataset
 from mmhoi.datasets.hoi_dataset import locate
-from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, as_json, load_weights
+from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, load_weights
 from mmhoi.engine.fine_tuning import start_from
 from mmhoi.engine.leaks import labelled_phrases, refuse_held_out_boxes, refuse_held_out_labels
 from mmhoi.engine.soft_labels import teacher_labels

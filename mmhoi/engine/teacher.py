@@ -7,11 +7,11 @@ from mmengine.device import get_device
 from mmengine.dist import broadcast, broadcast_object_list, is_main_process
 from mmengine.logging import print_log
 
-from mmhoi.cache import Store, digest
+from mmhoi.cache import Store, as_json, digest
 from mmhoi.data import Vocabulary
 from mmhoi.datasets import HOIDataset
 from mmhoi.engine.calibration import calibrate
-from mmhoi.engine.checkpoint import FORMAT_VERSION, as_json, read_checkpoint, write_checkpoint
+from mmhoi.engine.checkpoint import FORMAT_VERSION, read_checkpoint, write_checkpoint
 from mmhoi.engine.crops import labelled_crops
 from mmhoi.engine.leaks import labelled_phrases, refuse_held_out_labels
 from mmhoi.errors import InputError

@@ -12,7 +12,7 @@ from mmengine.device import get_device
 from PIL import Image
 from torch import Tensor, nn
 
-from mmhoi.cache import Store, digest
+from mmhoi.cache import Store, as_json, digest
 from mmhoi.data.photos import Photo
 from mmhoi.models.backbones.clip_weights import build_clip, find_weights
 from mmhoi.models.weights import file_digest
@@ -48,7 +48,7 @@ class FrozenCLIP:
     @cached_property
     def identity(self) -> dict[str, Any]:
         weights = file_digest(self.path) if self.path else "random"
-        return {"architecture": self.architecture, "weights": weights}
+        return as_json({"architecture": self.architecture, "weights": weights})
 
     @cached_property
     def network(self) -> Any:

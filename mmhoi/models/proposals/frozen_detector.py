@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from mmhoi.models.proposals.architecture import Architecture
 from mmhoi.models.proposals.detector_weights import DetectorWeights
 from mmhoi.registry import MODELS
-from mmhoi.structures.detections import Detections
+from mmhoi.structures.detections import Detections, stack_padded
 
 
 @MODELS.register_module()
@@ -87,8 +87,8 @@ class FrozenDetector(nn.Module):
             labels=labels,
             features=features,
             mask=torch.ones_like(scores, dtype=torch.bool),
-            feature_map=_stack_padded(maps),
-            map_mask=_stack_padded([torch.ones_like(m[0], dtype=torch.bool) for m in maps]),
+            feature_map=stack_padded(maps),
+            map_mask=stack_padded([torch.ones_like(m[0], dtype=torch.bool) for m in maps]),
             image_sizes=sizes,
         )
 
@@ -100,7 +100,7 @@ class FrozenDetector(nn.Module):
             with torch.inference_mode(False):
                 network.to(device)
         sizes = [(image.shape[1], image.shape[2]) for image in images]
-        pixels = _stack_padded(images, self._least_side(sizes))
+        pixels = stack_padded(images, self._least_side(sizes))
         height, width = pixels.shape[-2:]
         padded = any(size != (height, width) for size in sizes)
         half = self._fast and pixels.is_cuda and torch.cuda.get_device_capability(device)[0] >= 8
@@ -136,12 +136,3 @@ class FrozenDetector(nn.Module):
             detector.backbone.compile(dynamic=True)
         network = DetectorNetwork(detector, self.weights.class_rows, self.architecture.softmax)
         return network.eval().requires_grad_(False)
-
-
-def _stack_padded(planes: Sequence[Tensor], least_side: int = 0) -> Tensor:
-    """Stack [..., H, W] tensors, with zeros at the right and bottom."""
-    height, width = (max(least_side, *(plane.shape[axis] for plane in planes)) for axis in (-2, -1))
-    stack = planes[0].new_zeros(len(planes), *planes[0].shape[:-2], height, width)
-    for slot, plane in zip(stack, planes, strict=True):
-        slot[..., : plane.shape[-2], : plane.shape[-1]] = plane
-    return stack
