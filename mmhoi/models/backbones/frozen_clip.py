@@ -54,6 +54,11 @@ class FrozenCLIP:
     def network(self) -> Any:
         return build_clip(self.architecture, self.path).to(self.device)
 
+    def to(self, device: str) -> None:
+        self.device = torch.device(device)
+        if "network" in vars(self):
+            self.network.to(device)
+
     @cached_property
     def _constants(self) -> dict[str, np.ndarray]:
         store = Store("clip-texts", self.identity)
