@@ -2,7 +2,6 @@
 
 import ctypes
 import platform
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 from torch.nn.utils import fuse_conv_bn_eval
 
-from mmhoi.models.proposals import winograd
+from mmhoi.models import onednn
 
 
 def accelerate(detector: Any) -> None:
@@ -59,17 +58,11 @@ class FoldedConv(nn.Module):
         self.conv: Any = fuse_conv_bn_eval(conv, norm)
         self.relu = relu
 
-    @cached_property
-    def winograd_filters(self) -> Tensor:
-        return winograd.transform_filters(self.conv.weight)
-
     def forward(self, x: Tensor, shortcut: Tensor | None = None) -> Tensor:
-        # An exported or compiled graph keeps the plain convolution, for its runtime to optimise.
-        eager = not (torch.compiler.is_compiling() or torch.jit.is_tracing())
-        if eager and x.is_cpu and winograd.pays_off(self.conv):
-            x = winograd.convolve(x, self.winograd_filters, self.conv.bias)
-        else:
-            x = self.conv(x)
+        """`shortcut` may be overwritten."""
+        if onednn.applies_to(x):
+            return onednn.convolve(x, self.conv, shortcut, self.relu)
+        x = self.conv(x)
         if shortcut is not None:
             x += shortcut
         return x.relu_() if self.relu else x
@@ -111,7 +104,7 @@ class FoldedResNet(nn.Module):
         for index, stage in enumerate(self.stages):
             x = stage(x)
             if index in self.out_indices:
-                maps.append(x)
+                maps.append(x)  # Safe from the next stage, whose first shortcut is a convolution.
         return maps
 
 
@@ -120,19 +113,28 @@ class FusedAttention(nn.Module):
 
     def __init__(self, attention: nn.MultiheadAttention) -> None:
         super().__init__()
-        self.attention = attention
+        self.in_weight, self.in_bias = attention.in_proj_weight, attention.in_proj_bias
+        self.output, self.num_heads = attention.out_proj, attention.num_heads
 
     def forward(
         self,
         query: Tensor,
         key: Tensor,
         value: Tensor,
-        attn_mask: Tensor | None,
+        attn_mask: None,
         key_padding_mask: Tensor | None,
     ) -> tuple[Tensor, None]:
-        return self.attention(
-            query, key, value, key_padding_mask, need_weights=False, attn_mask=attn_mask
+        """Tokens are [L, B, C]. Only a detector in training has an `attn_mask`."""
+        layers = zip(
+            (query, key, value), self.in_weight.chunk(3), self.in_bias.chunk(3), strict=True
         )
+        query, key, value = (
+            F.linear(*layer).unflatten(2, (self.num_heads, -1)).permute(1, 2, 0, 3)
+            for layer in layers
+        )
+        visible = None if key_padding_mask is None else ~key_padding_mask[:, None, None]
+        attended = F.scaled_dot_product_attention(query, key, value, visible)
+        return self.output(attended.permute(2, 0, 1, 3).flatten(2)), None
 
 
 class FusedWindowAttention(nn.Module):

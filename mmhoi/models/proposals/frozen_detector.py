@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from mmhoi.models.onednn import FastLinears
 from mmhoi.models.proposals.architecture import Architecture
 from mmhoi.models.proposals.detector_weights import DetectorWeights
 from mmhoi.registry import MODELS
@@ -104,7 +106,11 @@ class FrozenDetector(nn.Module):
         height, width = pixels.shape[-2:]
         padded = any(size != (height, width) for size in sizes)
         half = self._fast and pixels.is_cuda and torch.cuda.get_device_capability(device)[0] >= 8
-        with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=half):
+        with (
+            torch.inference_mode(),
+            torch.autocast(device.type, torch.bfloat16, enabled=half),
+            FastLinears() if self._fast and pixels.is_cpu else nullcontext(),
+        ):
             *candidates, maps = network(pixels, sizes) if padded else network(pixels)
         rows, columns = maps.shape[-2:]
         return *candidates, [
