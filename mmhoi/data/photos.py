@@ -45,7 +45,7 @@ class Photo:
     def pixels(self) -> np.ndarray:
         """RGB uint8 [H, W, 3]."""
         with self._open() as (image, upright, _):
-            return _to_rgb(ImageOps.exif_transpose(image) if upright else image)
+            return to_rgb(ImageOps.exif_transpose(image) if upright else image)
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -73,19 +73,17 @@ class Photo:
     def _open(self) -> Iterator[tuple[Image.Image, bool, tuple[int, int]]]:
         """Yield the undecoded image, whether to apply its orientation, and its size after that."""
         assert self.path is not None
-        too_large = f"{self.path}: over the limit of {MAX_PIXELS // 10**6} megapixels"
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", Image.DecompressionBombWarning)
                 image = Image.open(self.path)
             with image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise InputError(too_large)
+                check_pixels(*image.size, self.path)
                 yield image, *self._orientation(image)
         except InputError:
             raise
         except Image.DecompressionBombError as error:
-            raise InputError(too_large) from error
+            raise _too_large(self.path) from error
         except (OSError, SyntaxError, ValueError) as error:  # Pillow's three for a damaged file
             raise InputError(f"{self.path}: cannot be read as an image ({error})") from error
 
@@ -101,7 +99,17 @@ class Photo:
         )
 
 
-def _to_rgb(image: Image.Image) -> np.ndarray:
+def check_pixels(width: int, height: int, where: str | Path) -> None:
+    if width * height > MAX_PIXELS:
+        raise _too_large(where)
+
+
+def _too_large(where: str | Path) -> InputError:
+    return InputError(f"{where}: over the limit of {MAX_PIXELS // 10**6} megapixels")
+
+
+def to_rgb(image: Image.Image) -> np.ndarray:
+    """uint8 [H, W, 3]."""
     if image.mode.startswith("I"):  # Pillow would clip 16-bit values, not scale them
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:  # as a viewer shows it, whatever colour lies hidden

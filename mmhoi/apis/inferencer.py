@@ -1,0 +1,303 @@
+"""From photos and videos to interactions and pictures."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from mmengine.config import Config, ConfigDict
+from mmengine.dataset import Compose, pseudo_collate
+from mmengine.infer import BaseInferencer
+from tqdm import tqdm
+
+from mmhoi.apis.output_folder import OutputFolder
+from mmhoi.data import Vocabulary, load_vocabulary
+from mmhoi.data.frames import Frame, read_frames
+from mmhoi.data.sources import Source, find_sources
+from mmhoi.engine.checkpoint import load_model, load_weights, read_checkpoint
+from mmhoi.engine.config import load_config
+from mmhoi.engine.preparation import config_vocabulary
+from mmhoi.errors import InputError
+from mmhoi.models import CaMLQ, TwoStageHOIDetector
+from mmhoi.models.heads.classifiers import matching_verbs
+from mmhoi.registry import MODELS, TRANSFORMS, VISUALIZERS
+from mmhoi.structures import HOIDataSample, prediction_table
+
+DEFAULT_CONFIG = "training_free_r50"
+ErrorHandler = Callable[[InputError], None]
+
+
+class Result(NamedTuple):
+    """For one photo or frame: its line of the interaction file, the model's own output, and
+    the RGB picture if one was drawn."""
+
+    record: dict[str, Any]
+    sample: HOIDataSample
+    picture: np.ndarray | None
+
+
+class HOIInferencer(BaseInferencer):
+    """Call it for a dict of lists, or use `stream` for one result at a time.
+
+    Args:
+        model: A config: its packaged name, its file, or itself. By default the one inside
+            `weights`, or with neither the training-free detector.
+        weights: A checkpoint.
+        vocabulary, phrases: See `set_vocabulary`.
+        detector_weights: Where the frozen detector's file lies now, if it has moved.
+    """
+
+    model: TwoStageHOIDetector
+
+    def __init__(
+        self,
+        model: str | Path | Config | dict[str, Any] | None = None,
+        weights: str | Path | None = None,
+        device: str | None = None,
+        scope: str = "mmhoi",
+        show_progress: bool = True,
+        vocabulary: str | Path | Vocabulary | None = None,
+        phrases: Iterable[str] | None = None,
+        detector_weights: str | Path | None = None,
+    ) -> None:
+        if model is None and weights is None:
+            model = DEFAULT_CONFIG
+        if isinstance(model, str | Path):
+            if Path(model).suffix == ".pth":
+                raise InputError(f"{model} is a checkpoint, not a config: pass it as `weights`")
+            model = load_config(model)
+        self.detector_weights = str(detector_weights) if detector_weights else None
+        super().__init__(model, weights, device, scope, show_progress)
+        self.default_vocabulary = self.model.vocabulary
+        self.set_vocabulary(vocabulary, phrases)
+
+    def _init_model(self, cfg: Config, weights: str | None, device: str) -> TwoStageHOIDetector:
+        if cfg:
+            model = _build_model(cfg, weights, self.detector_weights)
+        else:
+            assert weights is not None
+            model, stored = load_model(weights, self.detector_weights)
+            cfg.test_dataloader = dict(dataset=dict(pipeline=_stored_pipeline(stored, weights)))
+        try:
+            torch.empty(0, device=device)
+        except (RuntimeError, AssertionError) as error:  # torch without CUDA asserts
+            raise InputError(f"device {device!r} cannot be used: {error}") from None
+        if hasattr(model, "crop_scorer"):  # CLIP is no submodule, so `to` would not reach it
+            model.crop_scorer.caclip.clip.to(device)
+        return model.to(device).eval()
+
+    def _init_pipeline(self, cfg: Config) -> Compose:
+        return Compose([TRANSFORMS.build(step) for step in cfg.test_dataloader.dataset.pipeline])
+
+    def _init_collate(self, cfg: Config) -> Callable:
+        return pseudo_collate
+
+    def _init_visualizer(self, cfg: Config) -> Any:
+        settings = {**cfg.get("visualizer", {}), "vis_backends": None}
+        # Not `build`, which would displace the visualiser of a Runner in the same process.
+        return VISUALIZERS.get(settings.pop("type", "HOIVisualizer"))(**settings)
+
+    @property
+    def has_attention(self) -> bool:
+        """Only a trained model has a decoder."""
+        return isinstance(self.model, CaMLQ)
+
+    def set_vocabulary(
+        self,
+        vocabulary: str | Path | Vocabulary | None = None,
+        phrases: Iterable[str] | None = None,
+    ) -> None:
+        """What to look for: `hico`, `vcoco` or a file, or phrases such as "ride a horse".
+
+        With neither, the checkpoint's or the config's own classes.
+        """
+        known = self.model.proposals.classes
+        if phrases is not None and vocabulary is not None:
+            raise InputError("give a vocabulary or phrases, not both")
+        if phrases is not None:
+            vocabulary = Vocabulary.from_phrases(phrases, known)
+        elif vocabulary is None:
+            vocabulary = self.default_vocabulary
+        elif not isinstance(vocabulary, Vocabulary):
+            vocabulary = load_vocabulary(vocabulary, known_objects=known)
+        if vocabulary != (before := self.model.vocabulary):
+            try:
+                self.model.set_vocabulary(vocabulary)
+            except InputError:
+                self.model.set_vocabulary(before)  # it may have changed in part
+                raise
+        if isinstance(self.model, CaMLQ):
+            vocabulary = _with_untrained_unseen(vocabulary, self.default_vocabulary)
+        self.vocabulary = vocabulary
+        self.visualizer.dataset_meta = {"vocabulary": vocabulary}
+
+    def __call__(
+        self,
+        inputs: Any,
+        return_datasamples: bool = False,
+        batch_size: int = 1,
+        return_vis: bool = False,
+        **options: Any,
+    ) -> dict[str, list]:
+        """`predictions` (records, or data samples) and `visualization`. Options are `stream`'s."""
+        options.setdefault("draw", return_vis or options.get("out_dir") is not None)
+        results: dict[str, list] = {"predictions": [], "visualization": []}
+        for record, sample, picture in self.stream(inputs, batch_size=batch_size, **options):
+            results["predictions"].append(sample if return_datasamples else record)
+            if return_vis:
+                results["visualization"].append(picture)
+        return results
+
+    def stream(
+        self,
+        inputs: Any,
+        out_dir: str | Path | None = None,
+        score_thr: float | None = None,
+        batch_size: int = 1,
+        draw: bool | None = None,
+        attention: bool = False,
+        channel_order: str = "bgr",
+        on_error: ErrorHandler | None = None,
+    ) -> Iterator[Result]:
+        """One result for each photo and each frame, in order, holding only a batch in memory.
+
+        Args:
+            inputs: Files, folders, URLs, uint8 arrays or PIL images; one, or several.
+            out_dir: Write `predictions.jsonl` and the pictures there.
+            score_thr: By default the model's. 0 keeps everything, `no_interaction` too.
+            draw: Draw pictures. By default, if there is an `out_dir`.
+            attention: Keep the decoder's maps, and draw the best pair's beside each picture.
+            channel_order: Of arrays: "bgr", as `mmcv.imread` and OpenCV give, or "rgb".
+            on_error: Is told of each input that cannot be read, and the rest go on. Without
+                it, the first raises.
+        """
+        score_thr = self.model.score_thr if score_thr is None else score_thr
+        self._check_options(score_thr, batch_size, attention, channel_order)
+        draw = out_dir is not None if draw is None else draw
+        sources = find_sources(inputs)
+        frames = self._frames(sources, channel_order, on_error)
+        with nullcontext() if out_dir is None else OutputFolder(out_dir, sources) as folder:
+            for chunk in self._get_chunk_data(frames, batch_size):
+                self.model.return_attention = attention
+                items = [dict(photo=frame.photo, file_name=frame.file_name) for frame in chunk]
+                samples = self.forward(next(self.preprocess(items, batch_size)))
+                for sample in samples:
+                    sample.pred_interactions = self.confident(sample.pred_interactions, score_thr)
+                pictures = self.visualize(items, samples) if draw else [None] * len(chunk)
+                records = self.postprocess(samples, pictures)["predictions"]
+                for frame, *result in zip(chunk, records, samples, pictures, strict=True):
+                    record, _, picture = result
+                    if frame.moment:
+                        record.update(frame=frame.moment.frame, time=round(frame.moment.seconds, 4))
+                    if folder is not None:
+                        folder.add(frame, record, picture)
+                    yield Result(*result)
+
+    def confident(self, found: Any, score_thr: float) -> Any:
+        """The part of a sample's `pred_interactions` to report at this threshold."""
+        if not score_thr:
+            return found
+        is_action = torch.tensor([verb != "no_interaction" for verb in self.vocabulary.verbs])
+        return found[(found.scores >= score_thr) & is_action[found.verbs]]
+
+    def visualize(self, inputs: list, preds: Sequence[HOIDataSample], **_: Any) -> list[Any]:
+        draw = self.visualizer.draw_datasample
+        return [draw(sample.photo.pixels, sample, self.vocabulary) for sample in preds]
+
+    def postprocess(
+        self,
+        preds: Sequence[HOIDataSample],
+        visualization: list[Any],
+        return_datasamples: bool = False,
+        **_: Any,
+    ) -> dict[str, Any]:
+        if not return_datasamples:
+            tables = (prediction_table(sample.to_dict(), self.vocabulary) for sample in preds)
+            preds = [next(table.records()) for table in tables]
+        return {"predictions": preds, "visualization": visualization}
+
+    def _check_options(
+        self, score_thr: float, batch_size: int, attention: bool, channel_order: str
+    ) -> None:
+        if not 0 <= score_thr <= 1:
+            raise InputError(f"the score threshold must be from 0 to 1, not {score_thr}")
+        if batch_size < 1:
+            raise InputError(f"the batch size must be at least 1, not {batch_size}")
+        if attention and not self.has_attention:
+            raise InputError("the training-free model has no attention maps; give a checkpoint")
+        if channel_order not in ("bgr", "rgb"):
+            raise InputError(f"channel_order is 'bgr' or 'rgb', not {channel_order!r}")
+
+    def _frames(
+        self, sources: Sequence[Source], channel_order: str, on_error: ErrorHandler | None
+    ) -> Iterator[Frame]:
+        with tqdm(total=len(sources), unit="image", disable=not self.show_progress) as bar:
+            for later, source in zip(reversed(range(len(sources))), sources, strict=True):
+                try:
+                    for frame in read_frames(source, channel_order):
+                        left = frame.moment.length - frame.moment.frame if frame.moment else 1
+                        bar.total = bar.n + max(left, 1) + later
+                        yield frame
+                        bar.update()
+                except InputError as error:
+                    if on_error is None:
+                        raise
+                    bar.total = bar.n + later
+                    with bar.external_write_mode():
+                        on_error(error)
+
+
+def _build_model(
+    cfg: Config, weights: str | None, detector_weights: str | None
+) -> TwoStageHOIDetector:
+    """The config's model. With a checkpoint, the vocabulary is the one it was trained on."""
+    if "proposals" not in cfg.get("model", {}):
+        raise InputError("this config is not that of an HOI detector")
+    settings = ConfigDict(cfg.model)
+    if detector_weights:
+        settings.proposals.weights = detector_weights
+    if weights is None:
+        if issubclass(MODELS.get(settings.type), CaMLQ):
+            raise InputError(f"{settings.type} must be trained first; give its checkpoint")
+        vocabulary = config_vocabulary(cfg)
+        return MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
+    checkpoint = read_checkpoint(weights)
+    trained = checkpoint["meta"]["config"]["model"]
+    if settings.type != trained["type"]:
+        raise InputError(f"{weights} holds a {trained['type']}, and the config a {settings.type}")
+    settings.empty_roles = trained["empty_roles"]
+    if settings.get("caclip") == "teacher":
+        settings.caclip = cfg.teacher.model
+    vocabulary = Vocabulary.from_dict(checkpoint["meta"]["vocabulary"])
+    model = MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
+    load_weights(model, checkpoint, weights)
+    return model
+
+
+def _stored_pipeline(config: dict[str, Any], path: str) -> list[dict[str, Any]]:
+    """A checkpoint is only data, and MMEngine would import any dotted name in it."""
+    pipeline = config["test_dataloader"]["dataset"]["pipeline"]
+    TRANSFORMS.import_from_location()
+    for step in pipeline:
+        if "_scope_" in step or str(step.get("type")) not in TRANSFORMS.module_dict:
+            raise InputError(
+                f"{path} names the transform {step.get('type')!r}, which is not one of mmhoi's. "
+                "If you trust it, give its config too"
+            )
+    return pipeline
+
+
+def _with_untrained_unseen(vocabulary: Vocabulary, trained: Vocabulary) -> Vocabulary:
+    """The same classes, with those unseen that a model of `trained` had no annotations for."""
+    pairs = zip(trained.classes, trained.unseen, strict=True)
+    seen = {pair for pair, unseen in pairs if not unseen}
+    rows = np.array(matching_verbs(vocabulary, trained))[vocabulary.class_verbs]
+    unseen = tuple(
+        index
+        for index, (row, (_, name)) in enumerate(zip(rows, vocabulary.classes, strict=True))
+        if row < 0 or (trained.verbs[row], name) not in seen
+    )
+    return replace(vocabulary, splits={"untrained": unseen}, split="untrained")

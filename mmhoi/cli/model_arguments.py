@@ -1,0 +1,42 @@
+"""The arguments that `detect` and `app` share."""
+
+import argparse
+from typing import Any
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--checkpoint", metavar="FILE", help="default: the training-free detector")
+    parser.add_argument(
+        "--config", help="a config's file or name, in place of the one inside the checkpoint"
+    )
+    parser.add_argument(
+        "--detector-weights", metavar="FILE", help="the frozen detector's file, if it has moved"
+    )
+    parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
+    classes = parser.add_mutually_exclusive_group()
+    classes.add_argument(
+        "--vocabulary",
+        metavar="NAME|FILE",
+        help="hico, vcoco or a file (default: the checkpoint's, or hico)",
+    )
+    classes.add_argument(
+        "--phrases",
+        nargs="+",
+        action="extend",
+        metavar="TEXT",
+        help='what to look for, such as "ride a horse" "feeding a dog"',
+    )
+
+
+def build_inferencer(args: argparse.Namespace, show_progress: bool = True) -> Any:
+    from mmhoi.apis import HOIInferencer
+
+    return HOIInferencer(
+        args.config,
+        args.checkpoint,
+        device=args.device,
+        show_progress=show_progress,
+        vocabulary=args.vocabulary,
+        phrases=args.phrases,
+        detector_weights=args.detector_weights,
+    )

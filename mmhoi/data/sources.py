@@ -1,0 +1,112 @@
+"""What a user points at: files, folders, URLs and images in memory, each under its own name."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+
+import numpy as np
+from PIL import Image
+
+from mmhoi.errors import InputError
+
+# HEIC is listed so that such a photo is reported as unreadable, not passed over in silence.
+PHOTO_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".avif", ".bmp", ".gif", ".tif"),
+    *(".tiff", ".jp2", ".ppm", ".pgm", ".heic", ".heif"),
+)
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
+PICTURE_SUFFIX, VIDEO_SUFFIX = ".hoi.jpg", ".hoi.mp4"  # of what mmhoi draws
+
+
+class Source(NamedTuple):
+    """One photo or video. `location` is a file, a URL as `str`, or an image in memory."""
+
+    name: str
+    location: Path | str | np.ndarray | Image.Image
+
+    @property
+    def is_video(self) -> bool:
+        return self.name.lower().endswith(VIDEO_SUFFIXES)
+
+
+def find_sources(inputs: Any) -> list[Source]:
+    """One input or several, with folders opened. No two sources share a name.
+
+    A file is named relative to the folder that was given, or by its last part if it was given
+    itself. Where that would clash, files are named relative to the folder that holds them all.
+    """
+    is_one = isinstance(inputs, str | np.ndarray | Source) or not isinstance(inputs, Iterable)
+    sources: dict[Any, Source] = {}
+    for number, item in enumerate([inputs] if is_one else inputs):
+        for source in _sources_of(item, number):
+            is_file = isinstance(source.location, Path)
+            sources.setdefault(source.location if is_file else number, source)
+    return _with_distinct_names(list(sources.values()))
+
+
+def _sources_of(item: Any, number: int) -> list[Source]:
+    if isinstance(item, Source):
+        return [item]
+    if isinstance(item, np.ndarray | Image.Image):
+        return [Source(f"image_{number}", item)]
+    if not isinstance(item, str | os.PathLike) or item == "":
+        raise InputError(f"an input is a path, a URL, an array or a PIL image, not {item!r:.60}")
+    if isinstance(item, str) and item.lower().startswith(("http://", "https://")):
+        return [Source(_name_in_url(item), item)]
+    path = Path(os.path.expanduser(item))  # noqa: PTH111 (Path's raises for a file named ~x.jpg)
+    if path.is_file():
+        return [Source(_as_text(path.name), path.parent.resolve() / path.name)]
+    if not path.is_dir():
+        raise InputError(f"{item}: no such file or folder")
+    folder = path.resolve()
+    found = [Source(_as_text(file.relative_to(folder)), file) for file in _walk(folder, ())]
+    if not found:
+        suffixes = " ".join(PHOTO_SUFFIXES + VIDEO_SUFFIXES)
+        raise InputError(f"{item}: no photo or video in this folder; looked for {suffixes}")
+    return found
+
+
+def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Photos and videos in order of name, leaving out hidden ones and mmhoi's own drawings."""
+    if folder.resolve() in above:  # a link back up
+        return
+    for path in sorted(folder.iterdir()):
+        name = path.name.lower()
+        if name.startswith(".") or name.endswith((PICTURE_SUFFIX, VIDEO_SUFFIX)):
+            continue
+        if path.is_dir():
+            yield from _walk(path, (*above, folder.resolve()))
+        elif name.endswith(PHOTO_SUFFIXES + VIDEO_SUFFIXES):
+            yield path
+
+
+def _name_in_url(url: str) -> str:
+    """The last part of its path. The query may hold a secret, and stays out of the results."""
+    try:
+        return Path(unquote(urlsplit(url).path)).name or "download"
+    except ValueError as error:
+        raise InputError(f"not a valid URL: {error}") from None
+
+
+def _as_text(path: str | Path) -> str:
+    """JSON cannot hold the bytes of a name that is not UTF-8."""
+    return os.fsencode(Path(path).as_posix()).decode(errors="backslashreplace")
+
+
+def _with_distinct_names(sources: list[Source]) -> list[Source]:
+    files = {i: s.location for i, s in enumerate(sources) if isinstance(s.location, Path)}
+    # Folded, because the pictures may go to a disk on which A.jpg is a.jpg.
+    if len({sources[i].name.casefold() for i in files}) < len(files):
+        root = os.path.commonpath([file.parent for file in files.values()])
+        for i, file in files.items():
+            sources[i] = Source(_as_text(file.relative_to(root)), file)
+    taken = {sources[i].name for i in files}
+    for i, (name, location) in enumerate(sources):
+        if i not in files:
+            while name in taken:
+                name = f"{i}_{name}"
+            taken.add(name)
+            sources[i] = Source(name, location)
+    return sources
