@@ -1,10 +1,14 @@
 """The packaged configs scaled down, with random frozen networks and drawn photos."""
 
 import copy
+from pathlib import Path
 
+import torch
+from scenes import VOCABULARY
 from tiny_detectors import TINY_DETR, TINY_DINO, TINY_H_DETR
 
 from mmhoi.engine.config import load_config
+from mmhoi.registry import MODELS
 
 TINY_CLIP = dict(
     architecture=dict(
@@ -28,6 +32,15 @@ AUGMENTED = [
     dict(type="RandomCrop", crop_type="relative_range", crop_size=(0.8, 0.8)),
     dict(type="PackHOIInputs"),
 ]
+
+
+def tiny_model(name="camlq_r50_hico", vocabulary=VOCABULARY, **options):
+    """Untrained, in eval mode, and with the same weights each time."""
+    cfg = tiny_config(name, Path(), **options)
+    if cfg.model.get("caclip") == "teacher":
+        cfg.model.caclip = cfg.teacher.model
+    torch.manual_seed(0)
+    return MODELS.build(cfg.model, default_args=dict(vocabulary=vocabulary)).eval()
 
 
 def tiny_config(name, data_root, work_dir=None, **options):

@@ -1,5 +1,6 @@
 """Fitting CaCLIP's adapters to cached embeddings (paper 4.1)."""
 
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -35,7 +36,7 @@ def calibrate(
     Runner(
         model=caclip,
         work_dir=str(work_dir),
-        experiment_name="calibration",
+        experiment_name=uuid.uuid4().hex,
         train_dataloader=batches,
         train_cfg=dict(by_epoch=True, max_epochs=epochs),
         optim_wrapper=dict(optimizer=dict(optimizer)),

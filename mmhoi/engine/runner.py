@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+import uuid
 from pathlib import Path
 from typing import Any
 
@@ -61,6 +62,8 @@ class HOIRunner(Runner):
             names = {name for name in names if not name.startswith("test_")}
             parts, meta = prepare_training(cfg, checkpoint)
         settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
+        # Runners of one name that start in the same second would share a log and a visualiser.
+        settings.setdefault("experiment_name", uuid.uuid4().hex)
         runner = cls(**settings | parts, cfg=cfg)
         runner.meta = meta
         runner.resumed = checkpoint if cfg.resume else None

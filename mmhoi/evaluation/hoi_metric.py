@@ -22,6 +22,8 @@ class HOIMetric(BaseMetric):
         out_file: Also write the predictions there, as an interaction file.
     """
 
+    default_prefix = ""
+
     def __init__(
         self,
         protocols: Sequence[str | None] = (None,),
@@ -29,7 +31,7 @@ class HOIMetric(BaseMetric):
         out_file: str | None = None,
     ) -> None:
         # "gpu" gathers through the process group, on gloo too, and needs no shared folder.
-        super().__init__(collect_device="gpu", prefix="")
+        super().__init__(collect_device="gpu")
         self.protocols = [protocols] if isinstance(protocols, str) else protocols
         self.per_class = per_class
         self.out_file = out_file
