@@ -12,7 +12,9 @@ default_hooks = dict(
     logger=dict(type="LoggerHook", interval=50),
     checkpoint=dict(type="SafeCheckpointHook"),
     iter_seed=dict(type="IterSeedHook"),
+    visualization=dict(type="HOIVisualizationHook", out_dir=None, draw=False),
 )
+visualizer = dict(type="HOIVisualizer", vis_backends=[dict(type="LocalVisBackend")])
 env_cfg = dict(
     mp_cfg=dict(mp_start_method="fork", opencv_num_threads=0), dist_cfg=dict(backend="nccl")
 )

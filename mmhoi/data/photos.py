@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
+from mmhoi.data.interactions import Interactions
 from mmhoi.errors import InputError
 
 MAX_PIXELS = 150_000_000
@@ -40,6 +41,16 @@ class Photo:
             self.__dict__["pixels"] = source
         else:
             self.path = Path(source)
+
+    @classmethod
+    def annotated(cls, table: Interactions, index: int, folder: Path) -> "Photo":
+        """The photo of one of a table's images, as its boxes see it."""
+        width, height = table.sizes[index].tolist()
+        return cls(
+            folder / table.file_names[index],
+            stored_pixels=bool(table.stored_pixels[index]),
+            size=(width, height) if width and height else None,
+        )
 
     @cached_property
     def pixels(self) -> np.ndarray:

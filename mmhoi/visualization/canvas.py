@@ -46,15 +46,15 @@ class Canvas:
         colours = [PALETTE[people.index(pair.human_box) % len(PALETTE)] for pair in pairs]
         humans = self._scaled([pair.human_box for pair in pairs])
         objects = self._scaled([pair.object_box or pair.human_box for pair in pairs])
-        for i in reversed(range(len(pairs))):  # the best pair ends on top
-            self._box(objects[i], colours[i], self.stroke // 2)
-            self._box(humans[i], colours[i], self.stroke)
+        for boxes, width in ((objects, self.stroke // 2), (humans, self.stroke)):
+            for i in reversed(range(len(pairs))):  # the best pair ends on top
+                self._box(boxes[i], colours[i], width)
         starts, ends = _centres(humans), _centres(objects)
         for i in reversed(range(len(pairs))):
             self._link(starts[i], ends[i], colours[i])
 
         dots = np.tile(np.vstack([starts, ends]), 2) + self.stroke * np.array([-4, -4, 4, 4])
-        subjects = np.unique(np.vstack([_upper_parts(humans), objects, dots]), axis=0)
+        subjects = np.unique(np.vstack([humans, _upper_parts(humans), objects, dots]), axis=0)
         layout = LabelLayout(self.image.size, subjects)
         for text, at_top in ((title, True), (note, False)):
             if text:

@@ -6,6 +6,7 @@ import numpy as np
 
 from mmhoi.data import Interactions, Vocabulary
 from mmhoi.data.english import class_phrase, verb_phrase
+from mmhoi.structures import HOIDataSample, prediction_table
 
 
 class Caption(NamedTuple):
@@ -27,10 +28,20 @@ class CaptionedPair(NamedTuple):
     row: int
 
 
-def captioned_pairs(table: Interactions, vocabulary: Vocabulary | None) -> list[CaptionedPair]:
+def predicted_pairs(
+    sample: HOIDataSample, vocabulary: Vocabulary, score_thr: float
+) -> list[CaptionedPair]:
+    """Their rows are those of `sample.pred_interactions`."""
+    return captioned_pairs(prediction_table(sample.to_dict(), vocabulary), vocabulary, score_thr)
+
+
+def captioned_pairs(
+    table: Interactions, vocabulary: Vocabulary | None, score_thr: float = 0
+) -> list[CaptionedPair]:
     """The pairs in a table of one image, best first, without `no_interaction`."""
     rows = np.flatnonzero(~table.has_verb(["no_interaction"]))
     if table.scores is not None:
+        rows = rows[table.scores[rows] >= score_thr]
         rows = rows[np.argsort(-table.scores[rows], kind="stable")]
     wordings = _wordings(vocabulary) if vocabulary else {}
     pairs: dict[tuple, CaptionedPair] = {}

@@ -8,9 +8,9 @@ from mmengine.visualization import Visualizer
 
 from mmhoi.data import Interactions, Vocabulary
 from mmhoi.registry import VISUALIZERS
-from mmhoi.structures import HOIDataSample, prediction_table
+from mmhoi.structures import HOIDataSample
 from mmhoi.visualization.canvas import Canvas
-from mmhoi.visualization.captions import CaptionedPair, captioned_pairs
+from mmhoi.visualization.captions import CaptionedPair, captioned_pairs, predicted_pairs
 from mmhoi.visualization.files import save_picture
 
 
@@ -45,14 +45,19 @@ class HOIVisualizer(Visualizer):
         title: str = "",
     ) -> np.ndarray:
         """`table` holds one image. The vocabulary gives the wording and what is unseen."""
-        return self._draw(Canvas(image), captioned_pairs(table, vocabulary), title)
+        return self.draw_pairs(image, captioned_pairs(table, vocabulary), title)
+
+    def draw_pairs(
+        self, image: np.ndarray, pairs: list[CaptionedPair], title: str = ""
+    ) -> np.ndarray:
+        return self._draw(Canvas(image), pairs, title)
 
     def draw_attention(
-        self, image: np.ndarray, pair: CaptionedPair, attention: np.ndarray
+        self, image: np.ndarray, sample: HOIDataSample, pair: CaptionedPair
     ) -> np.ndarray:
-        """Where the decoder looked, [H, W], for one pair: the paper's Figure 5."""
+        """Where the decoder looked for one of `predicted_pairs`: the paper's Figure 5."""
         canvas = Canvas(image)
-        canvas.shade(attention)
+        canvas.shade(sample.attention[sample.pred_interactions.pairs[pair.row]].numpy())
         return self._draw(canvas, [pair], "attention")
 
     def draw_datasample(
@@ -70,16 +75,13 @@ class HOIVisualizer(Visualizer):
             truth = _ground_truth(sample, vocabulary)
             panels.append(self.draw_interactions(image, truth, vocabulary, "ground truth"))
         if draw_pred and "pred_interactions" in sample:
-            table = prediction_table(sample.to_dict(), vocabulary)
-            kept = sample.pred_interactions.scores.numpy() >= pred_score_thr
-            pairs = captioned_pairs(table.select_rows(kept), vocabulary)
-            panels.append(self._draw(Canvas(image), pairs, "prediction" if panels else ""))
+            pairs = predicted_pairs(sample, vocabulary, pred_score_thr)
+            panels.append(self.draw_pairs(image, pairs, "prediction" if panels else ""))
             if "attention" in sample and pairs:
-                attention = sample.attention[sample.pred_interactions.pairs[kept][pairs[0].row]]
-                panels.append(self.draw_attention(image, pairs[0], attention.numpy()))
+                panels.append(self.draw_attention(image, sample, pairs[0]))
             elif "attention" in sample:  # a video's frames must all have one size
-                panels.append(self._draw(Canvas(image // 3), [], "attention: no pair"))
-        return np.hstack(panels) if panels else np.asarray(Canvas(image).image)
+                panels.append(self.draw_pairs(image // 3, [], "attention: no pair"))
+        return np.hstack(panels) if panels else self.draw_pairs(image, [])
 
     def add_datasample(
         self,

@@ -35,7 +35,7 @@ def read_interactions(path: str | Path) -> Interactions:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: not laid out as its format should be: {cause}") from error
     _refuse_repeated_images(table)
-    _refuse_normalised_boxes(table)
+    refuse_normalised_boxes(table)
     return table
 
 
@@ -98,7 +98,7 @@ def _refuse_repeated_images(table: Interactions) -> None:
             )
 
 
-def _refuse_normalised_boxes(table: Interactions) -> None:
+def refuse_normalised_boxes(table: Interactions) -> None:
     """No person fits in the first pixel or two of an image, unless it is that small itself."""
     largest = np.zeros(len(table))
     np.maximum.at(largest, table.images, np.fmax(table.human_boxes, table.object_boxes).max(axis=1))
