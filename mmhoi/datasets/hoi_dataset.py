@@ -1,5 +1,6 @@
 """Photos with their interactions, in any format that `mmhoi.data` reads."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -8,7 +9,8 @@ import torch
 from mmengine.dataset import Compose
 from torch.utils.data import Dataset
 
-from mmhoi.data import Vocabulary, find_dataset, read_interactions, training_view
+from mmhoi.data import Interactions, Vocabulary, find_dataset, read_interactions, training_view
+from mmhoi.data.english import verb_phrase
 from mmhoi.data.photos import Photo
 from mmhoi.datasets.sampler import Draw
 from mmhoi.errors import InputError
@@ -42,6 +44,8 @@ class HOIDataset(Dataset):
         test_mode: Use the test set, with all its annotations. Otherwise the training set,
             without those of unseen classes.
         hide_unseen_names: Leave the unseen classes out of `vocabulary` too.
+        allow_other_classes: A test set may have verbs and objects that `vocabulary` lacks, as
+            when that comes from the training file. They count as missed.
         indices: Use only this many images, or only these.
 
     Attributes:
@@ -59,6 +63,7 @@ class HOIDataset(Dataset):
         ann_file: str | None = None,
         image_dir: str = "images",
         hide_unseen_names: bool = False,
+        allow_other_classes: bool = False,
         indices: int | list[int] | None = None,
     ) -> None:
         path, self.image_dir = locate(data_root, dataset, test_mode, ann_file, image_dir)
@@ -69,18 +74,20 @@ class HOIDataset(Dataset):
                 everything[:indices] if isinstance(indices, int) else everything[indices]
             )
         self.annotations = annotations if test_mode else None
-        self.table = training_view(
-            annotations, vocabulary.with_split(None) if test_mode else vocabulary
-        )
+        scored = vocabulary
+        if test_mode and allow_other_classes:
+            scored = _with_names_of(annotations, vocabulary)
+            annotations = _known_rows(annotations.in_vocabulary(scored), vocabulary)
+        self.table = training_view(annotations, scored.with_split(None) if test_mode else scored)
         if hide_unseen_names:
-            vocabulary = vocabulary.seen_only()
+            vocabulary = scored = vocabulary.seen_only()
             self.table = self.table.in_vocabulary(vocabulary)
         if not len(self.table) or not (test_mode or len(self.table.verbs)):
             raise InputError(f"{path} has no interactions of the classes in use")
         self._check_photos_exist(path)
 
         self.vocabulary = vocabulary
-        self.metainfo: dict[str, Any] = {"vocabulary": vocabulary, "annotations": self.annotations}
+        self.metainfo: dict[str, Any] = {"vocabulary": scored, "annotations": self.annotations}
         self.pipeline_config = pipeline
         self.pipeline = Compose([TRANSFORMS.build(transform) for transform in pipeline])
         self.teacher: TeacherLabels | None = None
@@ -149,6 +156,22 @@ class HOIDataset(Dataset):
                 f"{len(missing)} of the {len(names)} images in {path} are not in "
                 f"{self.image_dir}, such as {', '.join(missing[:3])}"
             )
+
+
+def _with_names_of(table: Interactions, vocabulary: Vocabulary) -> Vocabulary:
+    """The table's other verbs and objects come last, so the vocabulary's keep their ids."""
+    verbs = tuple(name for name in table.verb_names if name not in vocabulary.verbs)
+    return replace(
+        vocabulary,
+        verbs=vocabulary.verbs + verbs,
+        verb_phrases=vocabulary.verb_phrases + tuple(map(verb_phrase, verbs)),
+        objects=tuple(dict.fromkeys(vocabulary.objects + table.object_names)),
+    )
+
+
+def _known_rows(table: Interactions, vocabulary: Vocabulary) -> Interactions:
+    known = (table.verbs < len(vocabulary.verbs)) & (table.objects < len(vocabulary.objects))
+    return table.select_rows(known)
 
 
 def locate(

@@ -36,7 +36,7 @@ def calibrate(
     Runner(
         model=caclip,
         work_dir=str(work_dir),
-        experiment_name=uuid.uuid4().hex,
+        experiment_name=f"calibration_{uuid.uuid4().hex[:6]}",
         train_dataloader=batches,
         train_cfg=dict(by_epoch=True, max_epochs=epochs),
         optim_wrapper=dict(optimizer=dict(optimizer)),

@@ -17,12 +17,13 @@ from mmhoi.datasets.hoi_dataset import locate
 from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, load_weights
 from mmhoi.engine.fine_tuning import start_from
 from mmhoi.engine.leaks import labelled_phrases, refuse_held_out_boxes, refuse_held_out_labels
-from mmhoi.engine.soft_labels import teacher_labels
+from mmhoi.engine.soft_labels import SCOPES, teacher_labels
 from mmhoi.engine.teacher import prepare_teacher
 from mmhoi.engine.views import cache_views
 from mmhoi.errors import InputError
 from mmhoi.models import CaMLQ, CaMLQPlus, TwoStageHOIDetector
-from mmhoi.registry import DATASETS, MODELS, TRANSFORMS
+from mmhoi.registry import DATASETS, METRICS, MODELS, TRANSFORMS
+from mmhoi.scoring.protocols import choose_protocol
 
 Parts = dict[str, Any]  # built objects, under the names of the Runner's arguments
 
@@ -54,6 +55,7 @@ def prepare_training(cfg: Config, checkpoint: Checkpoint | None) -> tuple[Parts,
         cfg.setdefault("val_dataloader", cfg.test_dataloader)
         cfg.setdefault("val_evaluator", cfg.test_evaluator)
         parts["val_dataloader"] = _build_loader(cfg, "val_dataloader", vocabulary)
+        _check_protocols(cfg.val_evaluator, parts["val_dataloader"].dataset)
 
     labelled = set(labelled_phrases(dataset.table, dataset.vocabulary))
     if checkpoint:
@@ -93,6 +95,7 @@ def prepare_testing(cfg: Config, checkpoint: Checkpoint | None) -> Parts:
         _refuse_leak(checkpoint, cfg.load_from, vocabulary)
         cfg.model.empty_roles = checkpoint["meta"]["config"]["model"]["empty_roles"]
     loader = _build_loader(cfg, "test_dataloader", vocabulary)
+    _check_protocols(cfg.test_evaluator, loader.dataset)
     model = _build_model(cfg, trained, vocabulary)
     if checkpoint is not None:
         load_weights(model, checkpoint, cfg.load_from)
@@ -111,6 +114,13 @@ def _build_loader(cfg: Config, name: str, vocabulary: Vocabulary) -> Any:
     return loader
 
 
+def _check_protocols(evaluator: Any, dataset: HOIDataset) -> None:
+    assert dataset.annotations is not None
+    for metric in evaluator if isinstance(evaluator, list) else [evaluator]:
+        for protocol in getattr(METRICS.build(metric), "protocols", ()):
+            choose_protocol(dataset.annotations, protocol)
+
+
 def _build_model(cfg: Config, trained: Vocabulary, tested: Vocabulary) -> TwoStageHOIDetector:
     if cfg.model.get("caclip") == "teacher":
         if not cfg.teacher:
@@ -125,6 +135,8 @@ def _build_model(cfg: Config, trained: Vocabulary, tested: Vocabulary) -> TwoSta
 
 def _teach(cfg: Config, model: CaMLQ, dataset: HOIDataset) -> list[str]:
     """Give the dataset its soft labels. Returns the classes that the teacher learned from."""
+    if (scope := cfg.teacher.pairs.scope) not in SCOPES:
+        raise InputError(f"the teacher's scope is {scope!r}; choose from {', '.join(SCOPES)}")
     caclip, meta = prepare_teacher(cfg.teacher, dataset, Path(cfg.work_dir))
     if isinstance(model, CaMLQPlus):
         model.crop_scorer.caclip.load_state_dict(caclip.state_dict())
@@ -133,7 +145,7 @@ def _teach(cfg: Config, model: CaMLQ, dataset: HOIDataset) -> list[str]:
     plain.pipeline = Compose([TRANSFORMS.build(step) for step in plain.pipeline_config])
     if cfg.cached_views and plain.pipeline_config == dataset.pipeline_config:
         cache_views(plain, model, 1)  # training will read these too
-    dataset.teacher = teacher_labels(caclip, model, plain, **cfg.teacher.get("pairs", {}))
+    dataset.teacher = teacher_labels(caclip, model, plain, **cfg.teacher.pairs)
     return meta["labelled"]
 
 

@@ -63,7 +63,7 @@ class HOIRunner(Runner):
             parts, meta = prepare_training(cfg, checkpoint)
         settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
         # Runners of one name that start in the same second would share a log and a visualiser.
-        settings.setdefault("experiment_name", uuid.uuid4().hex)
+        settings.setdefault("experiment_name", f"{Path(cfg.work_dir).name}_{uuid.uuid4().hex[:6]}")
         runner = cls(**settings | parts, cfg=cfg)
         runner.meta = meta
         runner.resumed = checkpoint if cfg.resume else None

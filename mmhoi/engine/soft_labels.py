@@ -15,7 +15,6 @@ from mmhoi.datasets import HOIDataset
 from mmhoi.datasets.hoi_dataset import TeacherLabels
 from mmhoi.engine.crops import annotated_pairs, embed_pairs
 from mmhoi.engine.sharing import map_images
-from mmhoi.errors import InputError
 from mmhoi.models import CaCLIP, CaMLQ
 from mmhoi.models.proposals.selection import plausibility
 
@@ -39,8 +38,6 @@ def teacher_labels(
             "matched" also labels this many detected pairs with such an object in each photo,
             if their detector scores times their `contact` reach `min_plausibility`.
     """
-    if scope not in SCOPES:
-        raise InputError(f"the teacher's scope is {scope!r}; choose from {', '.join(SCOPES)}")
     vocabulary, images = dataset.vocabulary, range(len(dataset))
     pairs = [np.zeros((0, 2, 4))] * len(dataset)
     if model.loss_soft and scope == "all":

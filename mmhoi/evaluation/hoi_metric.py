@@ -22,7 +22,7 @@ class HOIMetric(BaseMetric):
         out_file: Also write the predictions there, as an interaction file.
     """
 
-    default_prefix = ""
+    default_prefix = ""  # MMEngine warns if there is none
 
     def __init__(
         self,

@@ -1,0 +1,93 @@
+"""Two processes over gloo, started as users start them, against one."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+from runs import GIVEN, edited_copy, weights_in
+from tiny import tiny_config
+
+from mmhoi.apis import runs
+
+TOOLS = Path(__file__).parents[2] / "tools"
+
+
+def launch(script, *arguments, cache):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    variables = dict(PYTHON=sys.executable, PORT=str(port), MMHOI_CACHE=str(cache))
+    done = subprocess.run(
+        [TOOLS / script, *map(str, arguments)],
+        env={**os.environ, **variables, "CUDA_VISIBLE_DEVICES": ""},
+        capture_output=True,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="compares with a run on the CPU")
+def test_two_processes_train_and_score_as_one_from_a_cold_start(tiny_data, tmp_path):
+    # Of five images, the second has no pair and the fifth is alone in its batch.
+    data = edited_copy(tiny_data, tmp_path / "data", lambda rows: rows[1].update(interactions=[]))
+    cfg = tiny_config(
+        "camlq_r50_hico",
+        data,
+        tmp_path / "one",
+        **GIVEN,
+        train_dataloader__sampler__shuffle=False,
+        model__encoder__dropout=0,
+        model__head__dropout=0,
+        # Plain descent, unclipped: the weights then differ as the gradients do.
+        optim_wrapper=dict(_delete_=True, optimizer=dict(type="SGD", lr=0.01)),
+        test_evaluator__out_file=str(tmp_path / "two.jsonl"),
+    )
+    cfg.train_dataloader.batch_size = 1
+    cfg.dump(tmp_path / "two.py")
+    two = tmp_path / "two"
+    launch("dist_train.sh", tmp_path / "two.py", 2, "--work-dir", two, cache=tmp_path / "cold")
+
+    cfg.train_dataloader.batch_size = 2
+    cfg.test_evaluator.out_file = str(tmp_path / "one.jsonl")
+    runner = runs.train(cfg)
+    expected = weights_in(tmp_path / "one" / "model.pth")
+    torch.testing.assert_close(weights_in(two / "model.pth"), expected, atol=1e-6, rtol=1e-5)
+    assert expected["head.classifier.linear.bias"].std() > 1e-3  # it began constant
+
+    one, both = (
+        [json.loads(line) for line in (tmp_path / name).read_text().splitlines()]
+        for name in ("one.jsonl", "two.jsonl")
+    )
+    assert [record["file_name"] for record in both] == [f"val_000{i}.jpg" for i in range(3)]
+    for alone, shared in zip(one, both, strict=True):
+        scores = ([item["score"] for item in each["interactions"]] for each in (alone, shared))
+        assert next(scores) == pytest.approx(next(scores), abs=1e-5)
+    (log,) = two.glob("2*/vis_data/scalars.json")
+    metric = json.loads(log.read_text().splitlines()[-1])["triplet/full"]
+    assert metric == pytest.approx(runner.message_hub.get_scalar("val/triplet/full").current())
+    assert metric > 0
+
+
+@pytest.mark.parametrize(
+    ("script", "arguments", "command"),
+    [
+        ("slurm_train.sh", ["my config.py", "out"], ["train", "my config.py", "--work-dir", "out"]),
+        ("slurm_test.sh", ["a.py", "a.pth", "--out", "b"], ["test", "a.py", "a.pth", "--out", "b"]),
+    ],
+)
+def test_slurm_scripts_hand_their_arguments_to_srun(script, arguments, command, tmp_path):
+    srun = tmp_path / "srun"
+    srun.write_text('#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    srun.chmod(0o755)
+    variables = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "GPUS": "16"}
+    words = subprocess.check_output(
+        [TOOLS / script, "gpus", "job", *arguments], env=variables, text=True
+    ).splitlines()
+    assert {"--partition=gpus", "--ntasks=16", "--ntasks-per-node=8"} <= set(words)
+    assert words[words.index("mmhoi") + 1 :] == [*command, "--launcher", "slurm"]
