@@ -1,0 +1,2 @@
+Import:
+  - configs/camlq/metafile.yml
