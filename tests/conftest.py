@@ -43,3 +43,14 @@ def tiny_checkpoint(tiny_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_plus_checkpoint(tiny_data, tmp_path_factory):
     return train_tiny("camlq_plus_r50_vcoco-mini", tiny_data, tmp_path_factory.mktemp("plus"))
+
+
+@pytest.fixture(scope="session")
+def tiny_free_config(tiny_data, tmp_path_factory):
+    """The training-free config, as a file."""
+    from tiny import tiny_config
+
+    path = tmp_path_factory.mktemp("free") / "tiny_free.py"
+    settings = tiny_config("training_free_r50", tiny_data).to_dict()
+    path.write_text("".join(f"{key} = {value!r}\n" for key, value in settings.items()))
+    return path
