@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """1 if some inputs could not be read."""
-    sources = find_sources(args.inputs)  # a mistyped path is reported before torch loads
+    sources = find_sources(args.inputs, each_file_once=True)  # before torch, so typos fail at once
     predictions = args.out.expanduser() / "predictions.jsonl"
     refuse_overwriting(predictions, [args.vocabulary, args.checkpoint])
     images = interactions = failures = 0

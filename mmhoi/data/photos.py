@@ -99,7 +99,8 @@ class Photo:
             raise InputError(f"{self.path}: cannot be read as an image ({error})") from error
 
     def _orientation(self, image: Image.Image) -> tuple[bool, tuple[int, int]]:
-        tag = image.getexif().get(ExifTags.Base.Orientation, 1)
+        is_turned = image.format == "TIFF"  # Pillow turns these itself
+        tag = 1 if is_turned else image.getexif().get(ExifTags.Base.Orientation, 1)
         sizes = {False: image.size, True: image.size[::-1] if tag in QUARTER_TURNS else image.size}
         for upright in (not self.stored_pixels, self.stored_pixels):
             if self.stated_size is None or tuple(self.stated_size) == sizes[upright]:
@@ -121,6 +122,8 @@ def _too_large(where: str | Path) -> InputError:
 
 def to_rgb(image: Image.Image) -> np.ndarray:
     """uint8 [H, W, 3]."""
+    if image.mode == "F":
+        raise ValueError("floating-point pixels have no set range; save it with 8 or 16 bits")
     if image.mode.startswith("I"):  # Pillow would clip 16-bit values, not scale them
         image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype(np.uint8))
     if image.has_transparency_data:  # as a viewer shows it, whatever colour lies hidden

@@ -31,19 +31,26 @@ class Source(NamedTuple):
         return self.name.lower().endswith(VIDEO_SUFFIXES)
 
 
-def find_sources(inputs: Any) -> list[Source]:
+def find_sources(inputs: Any, each_file_once: bool = False) -> list[Source]:
     """One input or several, with folders opened. No two sources share a name.
 
     A file is named relative to the folder that was given, or by its last part if it was given
     itself. Where that would clash, files are named relative to the folder that holds them all.
     """
     is_one = isinstance(inputs, str | np.ndarray | Source) or not isinstance(inputs, Iterable)
-    sources: dict[Any, Source] = {}
-    for number, item in enumerate([inputs] if is_one else inputs):
-        for source in _sources_of(item, number):
-            is_file = isinstance(source.location, Path)
-            sources.setdefault(source.location if is_file else number, source)
-    return _with_distinct_names(list(sources.values()))
+    items = enumerate([inputs] if is_one else inputs)
+    sources = [source for number, item in items for source in _sources_of(item, number)]
+    firsts: dict[Path, int] = {}
+    for index, (_, location) in enumerate(sources):
+        if isinstance(location, Path):
+            firsts.setdefault(location, index)
+    sources = _with_distinct_names(sources, {index: file for file, index in firsts.items()})
+    return [
+        source
+        for index, source in enumerate(sources)
+        if not (each_file_once and isinstance(source.location, Path))
+        or firsts[source.location] == index
+    ]
 
 
 def _sources_of(item: Any, number: int) -> list[Source]:
@@ -95,10 +102,11 @@ def _as_text(path: str | Path) -> str:
     return os.fsencode(Path(path).as_posix()).decode(errors="backslashreplace")
 
 
-def _with_distinct_names(sources: list[Source]) -> list[Source]:
-    files = {i: s.location for i, s in enumerate(sources) if isinstance(s.location, Path)}
+def _with_distinct_names(sources: list[Source], files: dict[int, Path]) -> list[Source]:
+    """`files` are the distinct files by their place. The other sources are numbered if need be."""
     # Folded, because the pictures may go to a disk on which A.jpg is a.jpg.
-    if len({sources[i].name.casefold() for i in files}) < len(files):
+    places = {(sources[i].name.casefold(), file.parent) for i, file in files.items()}
+    if len(dict(places)) < len(places):
         root = os.path.commonpath([file.parent for file in files.values()])
         for i, file in files.items():
             sources[i] = Source(_as_text(file.relative_to(root)), file)

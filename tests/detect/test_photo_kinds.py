@@ -1,0 +1,100 @@
+"""Photos as people really save them decode to what a viewer shows."""
+
+import numpy as np
+import pytest
+from PIL import ExifTags, Image
+
+from mmhoi.data import photos
+from mmhoi.data.frames import read_frames
+from mmhoi.data.sources import find_sources
+from mmhoi.errors import InputError
+
+COLOURS = np.array([[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0] * 3, [128] * 3, [255] * 3]])
+RGB = COLOURS.repeat(16, axis=0).repeat(16, axis=1).astype(np.uint8)
+GREY = np.array(Image.fromarray(RGB).convert("L"))
+
+
+def decode(item, channel_order="bgr"):
+    (source,) = find_sources(item)
+    (frame,) = read_frames(source, channel_order)
+    return frame.photo.pixels
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options"),
+    [
+        ("rgba.png", "RGBA", {}),
+        ("cmyk.jpg", "CMYK", dict(quality=100)),
+        ("cmyk.tiff", "CMYK", {}),
+        ("lossless.webp", "RGB", dict(lossless=True)),
+        ("progressive.JPG", "RGB", dict(quality=100, subsampling=0, progressive=True)),
+        ("really a png.jpg", "RGB", dict(format="PNG")),
+    ],
+)
+def test_colour_modes(tmp_path, name, mode, options):
+    Image.fromarray(RGB).convert(mode).save(tmp_path / name, **options)
+    np.testing.assert_allclose(decode(tmp_path / name), RGB, atol=2)
+
+
+@pytest.mark.parametrize("name", ["palette.png", "palette.gif"])
+def test_palette(tmp_path, name):
+    Image.fromarray(RGB).quantize(6).save(tmp_path / name)
+    np.testing.assert_array_equal(decode(tmp_path / name), RGB)
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("grey.png", GREY),
+        ("16-bit.png", GREY.astype(np.uint16) * 257),
+        ("16-bit.tiff", GREY.astype(np.uint16) * 257),
+        ("big-endian.tiff", (GREY.astype(np.uint16) << 8).astype(">u2")),
+    ],
+)
+def test_greyscale(tmp_path, name, values):
+    Image.fromarray(values).save(tmp_path / name)
+    np.testing.assert_array_equal(decode(tmp_path / name), np.dstack([GREY] * 3))
+
+
+def test_floating_point_pixels_have_no_known_range(tmp_path):
+    Image.fromarray(GREY / np.float32(255)).save(tmp_path / "float.tiff")
+    with pytest.raises(InputError, match=r"float\.tiff.*floating-point"):
+        decode(tmp_path / "float.tiff")
+
+
+def test_transparent_pixels_are_white(tmp_path):
+    Image.fromarray(np.dstack([RGB, np.zeros_like(GREY)])).save(tmp_path / "clear.png")
+    assert (decode(tmp_path / "clear.png") == 255).all()
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".tiff"])
+@pytest.mark.parametrize(("orientation", "turns"), [(3, 2), (6, 1), (8, 3)])
+def test_exif_rotation(tmp_path, suffix, orientation, turns):
+    path, exif = tmp_path / f"turned{suffix}", Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    options = dict(quality=100, subsampling=0) if suffix == ".jpg" else dict(lossless=True)
+    Image.fromarray(np.rot90(RGB, turns)).save(path, exif=exif, **options)
+    np.testing.assert_allclose(decode(path), RGB, atol=2)
+    assert photos.Photo(path).size == (48, 32)
+    with Image.open(path) as image:
+        np.testing.assert_allclose(decode(image), RGB, atol=2)
+
+
+def test_arrays():
+    np.testing.assert_array_equal(decode(RGB[..., ::-1]), RGB)
+    np.testing.assert_array_equal(decode(RGB, "rgb"), RGB)
+    np.testing.assert_array_equal(decode(np.dstack([RGB[..., ::-1], GREY | 255])), RGB)
+    np.testing.assert_array_equal(decode(GREY[..., None]), np.dstack([GREY] * 3))
+
+
+@pytest.mark.parametrize("array", [RGB / 255, RGB.transpose(2, 0, 1), RGB[None], RGB[:0]])
+def test_other_arrays_are_refused(array):
+    with pytest.raises(InputError, match="must be uint8"):
+        decode(array)
+
+
+@pytest.mark.parametrize("side", [13_000, 20_000])  # the second is past Pillow's own limit
+def test_too_many_pixels_are_refused_from_the_header(tmp_path, side):
+    (tmp_path / "huge.ppm").write_text(f"P6 {side} {side} 255\n")
+    with pytest.raises(InputError, match="limit of 150 megapixels"):
+        decode(tmp_path / "huge.ppm")
