@@ -37,6 +37,7 @@ def apply() -> None:
     _allow_checkpoint_types()
     _after_import("mmengine.runner.checkpoint", _never_run_checkpoints)
     MODULE2PACKAGE.setdefault("mmhoi", "mmhoi")  # Lets `_base_` name "mmhoi::...".
+    _after_import("mmengine.config.config", _format_configs_once)
     if importlib.util.find_spec("pkg_resources") is None:
         for name in ("mmengine.utils", "mmengine.config.config", "mmengine.hub.hub"):
             _after_import(name, _locate_packages_with_importlib)
@@ -164,7 +165,21 @@ def _without_config(content: Any) -> Any:
     return content
 
 
-# pkg_resources
+# Configs
+
+
+def _format_configs_once(module: Any) -> None:
+    """A Runner has yapf format its config four times, and a detector's takes up to a second."""
+    format_code = module.FormatCode
+    formatted: dict[str, Any] = {}
+
+    def format_once(text: str, **options: Any) -> Any:
+        if text not in formatted:
+            formatted.clear()
+            formatted[text] = format_code(text, **options)
+        return formatted[text]
+
+    module.FormatCode = format_once
 
 
 def _locate_packages_with_importlib(module: Any) -> None:

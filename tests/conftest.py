@@ -17,6 +17,14 @@ def private_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("MMHOI_CACHE", str(tmp_path / "mmhoi-cache"))
 
 
+@pytest.fixture(autouse=True, scope="session")
+def unformatted_configs():
+    """Formatting a config for the log takes longer than a tiny run."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("mmengine.config.config.FormatCode", lambda text, **_: (text, False))
+        yield
+
+
 @pytest.fixture(scope="session")
 def tiny_data(tmp_path_factory):
     from mmhoi.data.synthetic import write_dataset
