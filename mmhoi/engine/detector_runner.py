@@ -3,6 +3,7 @@
 import copy
 import inspect
 import re
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -64,6 +65,7 @@ class DetectorRunner(HOIRunner):
         model = _trainable(start.weights, classes, cfg.fine_tuning).to(get_device())
         names = inspect.signature(Runner).parameters.keys() - {"load_from", "resume"}
         settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
+        settings.setdefault("experiment_name", f"detector_{uuid.uuid4().hex[:6]}")  # its own log
         runner = cls(**settings | {"model": model}, cfg=cfg)
         runner.start, runner.vocabulary, runner.resumed = start, vocabulary, resumed
         return runner
@@ -79,6 +81,7 @@ class DetectorRunner(HOIRunner):
             "dataset_meta": {
                 "classes": list(dataset.classes),
                 "trained_on": self.cfg.dataset,
+                "from_coco": self.start.weights.from_coco,
                 "finetuned_objects": sorted({*self.start.finetuned_objects, *dataset.annotated}),
             },
         }

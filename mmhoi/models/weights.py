@@ -63,14 +63,14 @@ def read_checkpoint(path: str | Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: no such weights file")
     compat.apply()
+    zipped = zipfile.is_zipfile(path)
     try:
         if path.suffix == ".safetensors":
             return load_file(path)
-        content = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+        content = torch.load(path, "cpu", weights_only=True, mmap=zipped)
     except (pickle.UnpicklingError, InputError) as error:
-        raise InputError(
-            f"{path}: not a weights file, or it holds Python objects, which could run code"
-        ) from error
+        cause = "it holds Python objects" if zipped else "has the format from before PyTorch 1.6"
+        raise InputError(f"{path}: not a weights file, or {cause}, which could run code") from error
     except Exception as error:  # A damaged pickle can raise any type.
         cause = str(error).partition("\n")[0] or type(error).__name__
         raise InputError(f"{path}: damaged or not a weights file ({cause})") from error

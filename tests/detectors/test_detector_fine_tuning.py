@@ -120,6 +120,15 @@ def test_own_classes_keep_known_rows_and_reach_the_frozen_detector(name, tmp_pat
     torch.testing.assert_close(found.boxes[0, best], own.bboxes[0], atol=0.01, rtol=0)
 
 
+def test_provenance_keeps_a_start_from_coco(tmp_path):
+    root = write_dataset(tmp_path, [[("hold_obj", "cup", THING)]])
+    start = tmp_path / "detr-r50-e632da11.pth"
+    torch.save(MODELS.build(TINY_DETR).weights.build().state_dict(), start)
+    cfg = scaled_down("detr_r50_vcoco", root, load_from=str(start))
+    runs.train(cfg)
+    assert "V-COCO (2 of 80 objects) from COCO weights" in frozen(cfg).provenance
+
+
 def test_unseen_objects_stay_unseen(tmp_path):
     vocabulary = load_vocabulary("hico", "uo")
     verb, unseen = vocabulary.classes[vocabulary.unseen.argmax()]

@@ -31,6 +31,7 @@ class DetectorWeights:
         class_rows: the classifier's row for each class.
         trained_on: "coco", "hico", "vcoco", "jsonl", "random" or "unknown".
         finetuned_objects: the objects whose boxes it saw in an HOI dataset, or may have.
+        from_coco: whether it is known to have trained on COCO, and so on V-COCO's test photos.
         digest: the file's SHA-256, or "random".
         provenance: one line to print beside scores.
     """
@@ -42,6 +43,7 @@ class DetectorWeights:
             raise InputError(f'detector weights are "coco", "random" or a file, not {weights!r}')
         self.architecture = architecture
         self.finetuned_objects: tuple[str, ...] = ()
+        self.from_coco = False
         self._path: Path | None = None
         given = None if classes is None else _names(classes, "the detector's `classes`")
         if weights == "random":
@@ -95,6 +97,9 @@ class DetectorWeights:
         history = _HISTORY[self.trained_on]
         if self.finetuned_objects and len(self.finetuned_objects) < len(self.classes):
             history += f" ({len(self.finetuned_objects)} of {len(self.classes)} objects)"
+        self.from_coco = self.trained_on == "coco" or saved.get("from_coco") is True
+        if self.from_coco and self.trained_on != "coco":
+            history += " from COCO weights"
         label = "" if by_name else f"{path.name}, "
         self.provenance = f"{self.architecture.name}, {history} ({label}sha256 {self.digest[:8]})"
 
