@@ -43,7 +43,7 @@ def _read_vocabulary(path: Path, known_objects: Iterable[str]) -> Vocabulary:
     if suffix in (".jsonl", ".ndjson", ".mat") or _names_images(path):
         return replace(Vocabulary.from_interactions(read_interactions(path)), name=path.name)
     text = read_text(path, MAX_VOCABULARY_BYTES)
-    if text.lstrip().startswith(("{", "[")):
+    if suffix == ".json" or text.lstrip().startswith(("{", "[")):
         content = parse_json(text, path)
     else:
         lines = (line.strip() for line in text.splitlines())

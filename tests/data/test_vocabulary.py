@@ -161,6 +161,12 @@ def test_vocabulary_files(tmp_path, name, text):
     assert load_vocabulary(tmp_path / name).phrases == ("feeding a dog", "riding a horse")
 
 
+def test_a_broken_json_file_is_not_read_as_phrases(tmp_path):
+    (tmp_path / "v.json").write_text('// mine\n["ride a horse"]')
+    with pytest.raises(InputError, match="line 1: not valid JSON"):
+        load_vocabulary(tmp_path / "v.json")
+
+
 def test_a_file_may_give_wording_and_splits(tmp_path):
     content = {
         "classes": [["ride", "horse"], ["feed", "horse"], ["feed", "llama"]],
