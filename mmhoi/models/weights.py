@@ -96,8 +96,13 @@ def read_tensors(path: str | Path) -> dict[str, Tensor]:
     return model_tensors(read_checkpoint(path), path)
 
 
-def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: str | Path) -> None:
-    """Copy `state` into `module`, or change nothing and name the keys that do not fit."""
+def load_strictly(
+    module: nn.Module, state: Mapping[str, Tensor], source: str | Path, assign: bool = False
+) -> None:
+    """Copy `state` into `module`, or change nothing and name the keys that do not fit.
+
+    `assign` takes the tensors themselves, so that those never used are never read from disk.
+    """
     own = module.state_dict()
     # Frozen batch norm has no use for its step counter, so files often lack it.
     wanted = {key for key in own if not key.endswith("num_batches_tracked")}
@@ -113,7 +118,8 @@ def load_strictly(module: nn.Module, state: Mapping[str, Tensor], source: str | 
     found = [f"{len(keys)} {fault} (first: {keys[0]})" for fault, keys in faults.items() if keys]
     if found:
         raise InputError(f"{source}: the weights do not fit the model: {'; '.join(found)}")
-    module.load_state_dict({**own, **state})
+    state = {key: tensor.to(own[key].dtype) for key, tensor in state.items()} if assign else state
+    module.load_state_dict({**own, **state}, assign=assign)
 
 
 def file_digest(path: str | Path) -> str:

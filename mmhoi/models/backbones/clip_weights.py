@@ -59,7 +59,7 @@ def build_clip(architecture: str | dict[str, Any], path: Path | None) -> nn.Modu
     state = read_tensors(path)
     if any(key.startswith("lang_encoder.") for key in state):
         state = _from_regionclip(state)
-    load_strictly(model, state, str(path))
+    load_strictly(model, state, str(path), assign=True)
     return model.eval().requires_grad_(False)
 
 
