@@ -112,12 +112,7 @@ class HOIDataset(Dataset):
         return self.pipeline(results)
 
     def photo(self, index: int) -> Photo:
-        width, height = self.table.sizes[index].tolist()
-        return Photo(
-            self.image_dir / self.table.file_names[index],
-            stored_pixels=bool(self.table.stored_pixels[index]),
-            size=(width, height) if width and height else None,
-        )
+        return Photo.annotated(self.table, index, self.image_dir)
 
     def is_portrait(self) -> np.ndarray:
         sizes = self.table.sizes.copy()
