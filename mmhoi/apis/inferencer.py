@@ -13,6 +13,7 @@ from mmengine.dataset import Compose, pseudo_collate
 from mmengine.infer import BaseInferencer
 from tqdm import tqdm
 
+from mmhoi.apis.onnx_backend import use_onnx
 from mmhoi.apis.output_folder import OutputFolder
 from mmhoi.data import Vocabulary, load_vocabulary
 from mmhoi.data.frames import Frame, read_frames
@@ -48,6 +49,7 @@ class HOIInferencer(BaseInferencer):
         weights: A checkpoint.
         vocabulary, phrases: See `set_vocabulary`.
         detector_weights: Where the frozen detector's file lies now, if it has moved.
+        onnx: A folder that `mmhoi export` wrote from this model, to run in ONNX Runtime.
     """
 
     model: TwoStageHOIDetector
@@ -62,6 +64,7 @@ class HOIInferencer(BaseInferencer):
         vocabulary: str | Path | Vocabulary | None = None,
         phrases: Iterable[str] | None = None,
         detector_weights: str | Path | None = None,
+        onnx: str | Path | None = None,
     ) -> None:
         if model is None and weights is None:
             model = DEFAULT_CONFIG
@@ -70,7 +73,11 @@ class HOIInferencer(BaseInferencer):
                 raise InputError(f"{model} is a checkpoint, not a config: pass it as `weights`")
             model = load_config(model)
         self.detector_weights = str(detector_weights) if detector_weights else None
+        if onnx is not None and (device := device or "cpu") != "cpu":
+            raise InputError(f"the ONNX backend runs on the CPU, not on {device}")
         super().__init__(model, weights, device, scope, show_progress)
+        if onnx is not None:
+            use_onnx(self.model, Path(onnx).expanduser())
         self.default_vocabulary = self.model.vocabulary
         self.set_vocabulary(vocabulary, phrases)
 

@@ -62,8 +62,8 @@ class Session:
         options.enable_mem_pattern = False  # It would plan anew for each size of photo.
         # Idle threads must leave the cores to PyTorch's and to the other graph's.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without VNNI, 8-bit products would saturate.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not _has_vnni():  # The quicker 8-bit products would saturate.
+            options.add_session_config_entry("session.x64quantprecision", "1")
         self._session = runtime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self.metadata = self._session.get_modelmeta().custom_metadata_map
 
@@ -99,6 +99,11 @@ class OnnxHead:
             for image in range(len(pairs.mask))
         ]
         return Decoded(torch.cat(queries)[None], None)
+
+
+def _has_vnni() -> bool:
+    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older PyTorch cannot say.
+    return any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
 
 
 def _open(model: TwoStageHOIDetector, folder: Path, file_name: str) -> Session:

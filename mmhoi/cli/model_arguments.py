@@ -1,10 +1,10 @@
-"""The arguments that `detect` and `app` share."""
+"""The arguments that `detect`, `app` and `export` share."""
 
 import argparse
 from typing import Any
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--checkpoint", metavar="FILE", help="default: the training-free detector")
     parser.add_argument(
         "--config", help="a config's file or name, in place of the one inside the checkpoint"
@@ -12,6 +12,11 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--detector-weights", metavar="FILE", help="the frozen detector's file, if it has moved"
     )
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    add_source_arguments(parser)
+    parser.add_argument("--onnx", metavar="DIR", help="run this model's export in ONNX Runtime")
     parser.add_argument("--device", help="such as cpu or cuda:1 (default: a GPU if there is one)")
     classes = parser.add_mutually_exclusive_group()
     classes.add_argument(
@@ -39,4 +44,5 @@ def build_inferencer(args: argparse.Namespace, show_progress: bool = True) -> An
         vocabulary=args.vocabulary,
         phrases=args.phrases,
         detector_weights=args.detector_weights,
+        onnx=args.onnx,
     )
