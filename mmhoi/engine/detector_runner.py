@@ -19,7 +19,7 @@ from mmhoi.data import Vocabulary
 from mmhoi.datasets.boxes import box_classes
 from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, read_checkpoint
 from mmhoi.engine.leaks import refuse_held_out_boxes
-from mmhoi.engine.preparation import _build_loader, config_vocabulary
+from mmhoi.engine.preparation import build_loader, config_vocabulary
 from mmhoi.engine.runner import HOIRunner, _last_checkpoint, start_process
 from mmhoi.errors import InputError
 from mmhoi.models import FrozenDetector
@@ -71,7 +71,7 @@ class DetectorRunner(HOIRunner):
         return runner
 
     def train(self) -> nn.Module:
-        self._train_dataloader = _build_loader(self.cfg, "train_dataloader", self.vocabulary)
+        self._train_dataloader = build_loader(self.cfg, "train_dataloader", self.vocabulary)
         dataset = self._train_dataloader.dataset
         self.meta = {
             "format_version": FORMAT_VERSION,
@@ -94,7 +94,7 @@ class DetectorRunner(HOIRunner):
         # Softmax scores change when rows are dropped, so a subset of the classes will not do.
         if self.cfg.load_from and set(self.start.classes) != set(box_classes(self.vocabulary)):
             raise InputError(f"{self.cfg.load_from} detects other classes than this config's")
-        self._test_dataloader = _build_loader(self.cfg, "test_dataloader", self.vocabulary)
+        self._test_dataloader = build_loader(self.cfg, "test_dataloader", self.vocabulary)
         self.logger.info(f"Detector: {self.start.provenance}")
         return super().test()
 

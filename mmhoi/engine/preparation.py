@@ -45,7 +45,7 @@ def dataset_config(cfg: Config, loader: str, vocabulary: Vocabulary) -> dict[str
 def prepare_training(cfg: Config, checkpoint: Checkpoint | None) -> tuple[Parts, dict[str, Any]]:
     """The model and loaders, and its checkpoints' meta. `checkpoint` is that of `load_from`."""
     vocabulary = config_vocabulary(cfg)
-    parts = {"train_dataloader": _build_loader(cfg, "train_dataloader", vocabulary)}
+    parts = {"train_dataloader": build_loader(cfg, "train_dataloader", vocabulary)}
     dataset = parts["train_dataloader"].dataset
     cfg.model.setdefault("empty_roles", bool((dataset.table.objects < 0).any()))
     model = parts["model"] = _build_model(cfg, dataset.vocabulary, vocabulary)
@@ -54,7 +54,7 @@ def prepare_training(cfg: Config, checkpoint: Checkpoint | None) -> tuple[Parts,
     if cfg.val_cfg:  # the benchmarks have no validation set, and nothing is chosen by this score
         cfg.setdefault("val_dataloader", cfg.test_dataloader)
         cfg.setdefault("val_evaluator", cfg.test_evaluator)
-        parts["val_dataloader"] = _build_loader(cfg, "val_dataloader", vocabulary)
+        parts["val_dataloader"] = build_loader(cfg, "val_dataloader", vocabulary)
         _check_protocols(cfg.val_evaluator, parts["val_dataloader"].dataset)
 
     labelled = set(labelled_phrases(dataset.table, dataset.vocabulary))
@@ -94,7 +94,7 @@ def prepare_testing(cfg: Config, checkpoint: Checkpoint | None) -> Parts:
         vocabulary = config_vocabulary(cfg) if cfg.vocabulary else trained.with_split(cfg.split)
         _refuse_leak(checkpoint, cfg.load_from, vocabulary)
         cfg.model.empty_roles = checkpoint["meta"]["config"]["model"]["empty_roles"]
-    loader = _build_loader(cfg, "test_dataloader", vocabulary)
+    loader = build_loader(cfg, "test_dataloader", vocabulary)
     _check_protocols(cfg.test_evaluator, loader.dataset)
     model = _build_model(cfg, trained, vocabulary)
     if checkpoint is not None:
@@ -106,7 +106,7 @@ def prepare_testing(cfg: Config, checkpoint: Checkpoint | None) -> Parts:
     return {"model": model, "test_dataloader": loader}
 
 
-def _build_loader(cfg: Config, name: str, vocabulary: Vocabulary) -> Any:
+def build_loader(cfg: Config, name: str, vocabulary: Vocabulary) -> Any:
     settings = {**cfg[name], "dataset": DATASETS.build(dataset_config(cfg, name, vocabulary))}
     if not settings.get("num_workers"):
         settings.pop("persistent_workers", None)
