@@ -83,7 +83,7 @@ def _types(config: Any) -> Iterator[Any]:
     """Every name that building it would look up. `FrozenDetector` checks its own `detector`."""
     if isinstance(config, dict):
         for key, value in config.items():
-            if key in ("type", "_scope_"):
+            if key == "type" or (key == "_scope_" and value != "mmhoi"):
                 yield value
             elif key != "detector" or config.get("type") != "FrozenDetector":
                 yield from _types(value)
