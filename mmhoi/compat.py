@@ -170,7 +170,9 @@ def _without_config(content: Any) -> Any:
 
 def _format_configs_once(module: Any) -> None:
     """A Runner has yapf format its config four times, and a detector's takes up to a second."""
-    format_code = module.FormatCode
+    format_code = getattr(module, "FormatCode", None)
+    if format_code is None:  # OneDL's fork imports it at each use.
+        return
     formatted: dict[str, Any] = {}
 
     def format_once(text: str, **options: Any) -> Any:

@@ -21,7 +21,8 @@ def private_cache(tmp_path, monkeypatch):
 def unformatted_configs():
     """Formatting a config for the log takes longer than a tiny run."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mmengine.config.config.FormatCode", lambda text, **_: (text, False))
+        formatter = "mmengine.config.config.FormatCode"
+        patch.setattr(formatter, lambda text, **_: (text, False), raising=False)
         yield
 
 
