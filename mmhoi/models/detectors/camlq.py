@@ -79,15 +79,13 @@ class CaMLQ(TwoStageHOIDetector):
         labels = assign(pairs, targets, classes, self.valid_verbs(pairs))
         queries = self.decode(instances, pairs).queries
 
-        losses = self.pair_losses(instances, pairs, queries, labels)
+        losses = self.pair_losses(pairs, queries, labels)
         if self.loss_embedding:
             embeddings = torch.stack([sample.image_embedding for sample in samples])
             losses["loss_embedding"] = self.loss_embedding(queries[-1], pairs.mask, embeddings)
         return losses
 
-    def pair_losses(
-        self, instances: Detections, pairs: Pairs, queries: Tensor, labels: Labels
-    ) -> dict[str, Tensor]:
+    def pair_losses(self, pairs: Pairs, queries: Tensor, labels: Labels) -> dict[str, Tensor]:
         """Eq. 10, at every decoder layer."""
         logits = with_prior(self.head.classifier(queries), pairs.prior[..., None])
         if not self.loss_soft:
@@ -104,8 +102,7 @@ class CaMLQ(TwoStageHOIDetector):
         self, instances: Detections, pairs: Pairs, samples: Samples
     ) -> tuple[Tensor, list[Tensor] | None]:
         decoded = self.decode(instances, pairs)
-        verbs = self.verb_probabilities(instances, pairs, decoded.queries[-1], samples)
-        scores = pairs.prior[..., None] ** (1 - self.phi) * verbs**self.phi  # Eq. 11
+        scores = self.score_queries(pairs, decoded.queries[-1], samples)
         if decoded.attention is None:
             return scores, None
         maps = decoded.attention.float().unflatten(-1, instances.map_mask.shape[1:])
@@ -114,10 +111,10 @@ class CaMLQ(TwoStageHOIDetector):
             for image, mask in zip(maps, instances.map_mask, strict=True)
         ]
 
-    def verb_probabilities(
-        self, instances: Detections, pairs: Pairs, queries: Tensor, samples: Samples
-    ) -> Tensor:
-        return self.head.classifier(queries).float().sigmoid()
+    def score_queries(self, pairs: Pairs, queries: Tensor, samples: Samples) -> Tensor:
+        """Eq. 11."""
+        verbs = self.head.classifier(queries).float().sigmoid()
+        return pairs.prior[..., None] ** (1 - self.phi) * verbs**self.phi
 
 
 def _build(config: Config, **defaults: Any) -> Any:

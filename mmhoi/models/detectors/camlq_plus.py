@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from mmhoi.data import Vocabulary
 from mmhoi.models.detectors.base import Samples
@@ -12,21 +12,28 @@ from mmhoi.models.detectors.camlq import CaMLQ, Config
 from mmhoi.models.heads.assignment import Labels
 from mmhoi.models.heads.classifiers import matching_verbs
 from mmhoi.models.heads.crop_scorer import CropScorer
-from mmhoi.models.heads.interactiveness import Interactiveness
 from mmhoi.models.losses.functional import with_prior
+from mmhoi.models.proposals.selection import plausibility
 from mmhoi.registry import MODELS
-from mmhoi.structures import Detections, Pairs
+from mmhoi.structures import Pairs
+
+OPINIONS = ("geometry", "interacts", "head", "clip")
 
 
 @MODELS.register_module()
 class CaMLQPlus(CaMLQ):
-    """Mixes two opinions of each verb: the head's, and P(the pair interacts) x CaCLIP's.
+    """Scores a verb by the weighted geometric mean of four opinions.
+
+    They are `geometry` (the pair's `plausibility`), `interacts` (the head's, that the pair does
+    anything), `head` (its text classifier's, of the verb) and `clip` (CaCLIP's, of the crop).
 
     Args:
         caclip: The teacher's `model` settings. Its adapters are part of this checkpoint.
-        clip_share: The second opinion's weight in their geometric mean, for verbs that had
-            annotations and for new ones.
+        known_weights: Each opinion's weight, for the verbs that had annotations.
+        new_weights: For all other verbs.
     """
+
+    score_thr = 0.5
 
     def __init__(
         self,
@@ -34,15 +41,17 @@ class CaMLQPlus(CaMLQ):
         caclip: Config,
         crop_scorer: Config,
         head: Config,
-        clip_share: tuple[float, float] = (0.3, 0.9),
+        known_weights: dict[str, float],
+        new_weights: dict[str, float],
         **camlq: Any,
     ) -> None:
         scorer = CropScorer(vocabulary, caclip, **crop_scorer)
         classifier = {**head["classifier"], "embed": scorer.caclip.embed_phrases}
         super().__init__(vocabulary, head={**head, "classifier": classifier}, **camlq)
         self.crop_scorer = scorer
-        self.interactiveness = Interactiveness()
-        self.clip_share = clip_share
+        self.interacts = nn.Linear(self.encoder.out_channels, 1)
+        weights = [[each[name] for name in OPINIONS] for each in (new_weights, known_weights)]
+        self.opinion_weights = np.array(weights, np.float32)
         self.trained_vocabulary = vocabulary
         self.set_vocabulary(vocabulary)
 
@@ -52,33 +61,33 @@ class CaMLQPlus(CaMLQ):
         trained = self.trained_vocabulary
         rows = np.array(matching_verbs(vocabulary, trained))
         known = (rows >= 0) & ~trained.unseen_verbs[rows]
-        self.set_table("verb_is_known", known)
-        self.set_table("takes_empty_role", known)
+        self.set_table("takes_empty_role", known)  # CLIP has no crop to judge the others by
         self.set_table("class_is_unseen", vocabulary.unseen)
+        self.set_table("verb_weights", self.opinion_weights[known.astype(int)])
 
     @property
     def frozen_identity(self) -> dict[str, Any]:
         return {**super().frozen_identity, "clip": self.crop_scorer.caclip.clip.identity}
 
-    def pair_losses(
-        self, instances: Detections, pairs: Pairs, queries: Tensor, labels: Labels
-    ) -> dict[str, Tensor]:
+    def pair_losses(self, pairs: Pairs, queries: Tensor, labels: Labels) -> dict[str, Tensor]:
         # A class without annotations is unknown here, not false.
-        unseen = self.class_is_unseen[self.classes_of_label[pairs.labels]]
-        valid = labels.valid & ~torch.where(pairs.empty[..., None], ~self.verb_is_known, unseen)
+        unseen = self.class_is_unseen[self.classes_of_label[pairs.labels]] & ~pairs.empty[..., None]
+        valid = labels.valid & ~unseen
         labels = labels._replace(valid=valid, soft_mask=labels.soft_mask & valid)
-        losses = super().pair_losses(instances, pairs, queries, labels)
-        logits = with_prior(self.interactiveness(instances, pairs), pairs.prior)
-        labelled = valid.any(dim=-1) & ~pairs.empty
-        losses["loss_interact"] = self.loss_hard(logits[None], labels.hard.any(dim=-1), labelled)
-        return losses
+        logits = with_prior(self.interacts(queries)[..., 0], pairs.prior)
+        return {
+            **super().pair_losses(pairs, queries, labels),
+            "loss_interacts": self.loss_hard(logits, labels.hard.any(dim=-1), valid.any(dim=-1)),
+        }
 
-    def verb_probabilities(
-        self, instances: Detections, pairs: Pairs, queries: Tensor, samples: Samples
-    ) -> Tensor:
-        from_head = super().verb_probabilities(instances, pairs, queries, samples)
-        interacts = self.interactiveness(instances, pairs).float().sigmoid()
-        classes = self.classes_of_label[pairs.labels]
-        verbs = self.crop_scorer(pairs, pairs.prior * interacts, classes, samples)
-        share = torch.where(self.verb_is_known, *self.clip_share) * ~pairs.empty[..., None]
-        return from_head ** (1 - share) * (interacts[..., None] * verbs) ** share
+    def opinions(self, pairs: Pairs, queries: Tensor, samples: Samples) -> Tensor:
+        """[B, P, V, 4] in 0..1, in the order of `OPINIONS`."""
+        odds = plausibility(pairs).clamp(min=0)
+        interacts = self.interacts(queries).float().sigmoid()
+        head = self.head.classifier(queries).float().sigmoid()
+        clip = self.crop_scorer(pairs, odds, self.classes_of_label[pairs.labels], samples)
+        clip = torch.where(pairs.empty[..., None], head, clip)
+        return torch.stack(torch.broadcast_tensors(odds[..., None], interacts, head, clip), dim=-1)
+
+    def score_queries(self, pairs: Pairs, queries: Tensor, samples: Samples) -> Tensor:
+        return (self.opinions(pairs, queries, samples) ** self.verb_weights).prod(dim=-1)

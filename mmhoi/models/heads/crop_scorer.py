@@ -16,15 +16,16 @@ from mmhoi.structures.boxes import union_box
 
 
 class CropScorer(nn.Module):
-    """Compares each verb's prompt with the best rival prompt for the same object.
+    """Compares each verb's logit with the mean of a typical match's and the best rival's.
 
-    The rivals are fixed: HICO-DET's classes for that object, and no interaction. So a verb's
+    The rivals are fixed: HICO-DET's classes for the same object, and no interaction. So a verb's
     score does not depend on what else is asked, and a lone phrase does not win by default.
 
     Args:
         max_crops: Only the likeliest pairs of an image are encoded, which bounds a crowd's cost.
         min_odds: Nor are pairs below this.
-        sharpness: Scales CLIP's logits.
+        typical_match: CLIP's logit for a crop and a prompt that is true of it.
+        sharpness: Scales the difference.
         unencoded: The score of every verb of the other pairs.
     """
 
@@ -33,8 +34,9 @@ class CropScorer(nn.Module):
         vocabulary: Vocabulary,
         caclip: dict[str, Any],
         max_crops: int = 12,
-        min_odds: float = 0.05,
-        sharpness: float = 1,
+        min_odds: float = 0.1,
+        typical_match: float = 28,
+        sharpness: float = 0.5,
         unencoded: float = 0.1,
     ) -> None:
         super().__init__()
@@ -42,6 +44,7 @@ class CropScorer(nn.Module):
         self.caclip.requires_grad_(False)
         self.max_crops = max_crops
         self.min_odds = min_odds
+        self.typical_match = typical_match
         self.sharpness = sharpness
         self.unencoded = unencoded
         for name in ("texts", "rivals", "rival_objects", "class_objects"):
@@ -79,5 +82,6 @@ class CropScorer(nn.Module):
         best_rival = rivals.masked_fill(self.rival_objects != objects[:, None], -1e4).amax(dim=1)
         logits = self.caclip.logits(crops, self.texts).gather(1, classes.clamp(min=0))
         scores = odds.new_full((*odds.shape, classes.shape[-1]), self.unencoded)
-        scores[encoded] = F.sigmoid(self.sharpness * (logits - best_rival[:, None])).float()
+        margins = logits - (best_rival[:, None] + self.typical_match) / 2
+        scores[encoded] = F.sigmoid(self.sharpness * margins).float()
         return scores

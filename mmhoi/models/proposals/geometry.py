@@ -34,4 +34,4 @@ def contact(humans: Tensor, objects: Tensor) -> Tensor:
     """A guess in 0..1, from the boxes alone, that a person and an object interact."""
     covered = intersection(humans, objects) / torch.minimum(area(humans), area(objects)).clamp(EPS)
     gap = (-overlap(humans, objects)).relu().norm(dim=-1) / sides(humans).norm(dim=-1).clamp(EPS)
-    return 0.9 * covered.sqrt() + 0.1 * (-5 * gap).exp()
+    return 0.6 * covered**0.25 + 0.4 * (-5 * gap).exp()

@@ -9,7 +9,7 @@ from torchvision.ops import batched_nms
 from mmhoi.models.proposals.geometry import contact
 from mmhoi.registry import MODELS
 from mmhoi.structures import Detections, HOIDataSample, Pairs
-from mmhoi.structures.boxes import area
+from mmhoi.structures.boxes import EPS, area
 from mmhoi.structures.pairs import take
 
 
@@ -99,7 +99,13 @@ class PairSelector:
 
 
 def plausibility(pairs: Pairs) -> Tensor:
-    """[B, P] how likely each pair is to interact, by scores and geometry; -1 for padding."""
-    return (pairs.prior * contact(pairs.human_boxes, pairs.object_boxes)).masked_fill(
-        ~pairs.mask, -1
-    )
+    """[B, P] how likely each pair is to interact, by scores and geometry; -1 for padding.
+
+    People far smaller than the photo's main subject count as its background.
+    """
+    certainty = pairs.prior**2 * pairs.mask
+    size = area(pairs.human_boxes)
+    subject = (size * certainty).amax(1, keepdim=True) / certainty.amax(1, keepdim=True).clamp(EPS)
+    prominence = (size / subject.clamp(EPS)).clamp(max=1) ** 0.4
+    odds = certainty * prominence * contact(pairs.human_boxes, pairs.object_boxes)
+    return odds.masked_fill(~pairs.mask, -1)
