@@ -91,8 +91,9 @@ class App:
         return visualizer.draw_pairs(pixels, [pair])
 
     def page(self) -> gr.Blocks:
-        has_attention = self.inferencer.has_attention
-        shown: dict[str, Any] = dict(interactive=False, format="jpeg", buttons=["download"])
+        shown: dict[str, Any] = dict(
+            interactive=False, show_label=False, format="jpeg", buttons=["download"]
+        )
         with gr.Blocks(title="mmhoi", analytics_enabled=False) as page:
             gr.Markdown("# Who is doing what with what?\nYour photos stay on this computer.")
             found = gr.State()
@@ -113,11 +114,10 @@ class App:
                     )
                     words = gr.Textbox(label="Result", interactive=False, max_lines=8, lines=2)
                     pair = gr.Dropdown([], label="Pair", interactive=True, filterable=False)
-                    gr.Markdown(NO_ATTENTION, visible=not has_attention)
+                    gr.Markdown(NO_ATTENTION, visible=not self.inferencer.has_attention)
                 with gr.Column(scale=3):
-                    picture = gr.Image(label="Interactions", elem_id="picture", **shown)
-                    label = "Attention" if has_attention else "This pair"
-                    closeup = gr.Image(label=label, elem_id="closeup", **shown)
+                    picture = gr.Image(elem_id="picture", **shown)
+                    closeup = gr.Image(elem_id="closeup", **shown)
 
             views = [picture, words, pair, closeup]
             # One listener at a time, because visitors share the model and its vocabulary.

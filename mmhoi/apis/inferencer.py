@@ -3,28 +3,29 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from mmengine.config import Config, ConfigDict
+from mmengine.config import Config
 from mmengine.dataset import Compose, pseudo_collate
 from mmengine.infer import BaseInferencer
 from tqdm import tqdm
 
+from mmhoi.apis.loading import build_model, stored_pipeline
 from mmhoi.apis.onnx_backend import use_onnx
 from mmhoi.apis.output_folder import OutputFolder
 from mmhoi.data import Vocabulary, load_vocabulary
 from mmhoi.data.frames import Frame, read_frames
 from mmhoi.data.sources import Source, find_sources
-from mmhoi.engine.checkpoint import load_model, load_weights, read_checkpoint
+from mmhoi.engine.checkpoint import load_model
 from mmhoi.engine.config import load_config
-from mmhoi.engine.preparation import config_vocabulary
 from mmhoi.errors import InputError
 from mmhoi.models import CaMLQ, TwoStageHOIDetector
 from mmhoi.models.heads.classifiers import matching_verbs
-from mmhoi.registry import MODELS, TRANSFORMS, VISUALIZERS
+from mmhoi.registry import TRANSFORMS, VISUALIZERS
 from mmhoi.structures import HOIDataSample, prediction_table
 
 DEFAULT_CONFIG = "training_free_r50"
@@ -83,11 +84,11 @@ class HOIInferencer(BaseInferencer):
 
     def _init_model(self, cfg: Config, weights: str | None, device: str) -> TwoStageHOIDetector:
         if cfg:
-            model = _build_model(cfg, weights, self.detector_weights)
+            model = build_model(cfg, weights, self.detector_weights)
         else:
             assert weights is not None
             model, stored = load_model(weights, self.detector_weights)
-            cfg.test_dataloader = dict(dataset=dict(pipeline=_stored_pipeline(stored, weights)))
+            cfg.test_dataloader = dict(dataset=dict(pipeline=stored_pipeline(stored, weights)))
         try:
             torch.empty(0, device=device)
         except (RuntimeError, AssertionError) as error:  # torch without CUDA asserts
@@ -193,15 +194,15 @@ class HOIInferencer(BaseInferencer):
                 samples = self.forward(next(self.preprocess(items, batch_size)))
                 for sample in samples:
                     sample.pred_interactions = self.confident(sample.pred_interactions, score_thr)
-                pictures = self.visualize(items, samples) if draw else [None] * len(chunk)
+                pictures = self.visualize(items, samples) if draw else []
                 records = self.postprocess(samples, pictures)["predictions"]
-                for frame, *result in zip(chunk, records, samples, pictures, strict=True):
-                    record, _, picture = result
+                results = zip_longest(chunk, records, samples, pictures)
+                for frame, record, sample, picture in results:
                     if frame.moment:
                         record.update(frame=frame.moment.frame, time=round(frame.moment.seconds, 4))
                     if folder is not None:
                         folder.add(frame, record, picture)
-                    yield Result(*result)
+                    yield Result(record, sample, picture)
 
     def confident(self, found: Any, score_thr: float) -> Any:
         """The part of a sample's `pred_interactions` to report at this threshold."""
@@ -216,7 +217,7 @@ class HOIInferencer(BaseInferencer):
 
     def postprocess(
         self,
-        preds: Sequence[HOIDataSample],
+        preds: Sequence[Any],
         visualization: list[Any],
         return_datasamples: bool = False,
         **_: Any,
@@ -255,46 +256,6 @@ class HOIInferencer(BaseInferencer):
                     bar.total = bar.n + later
                     with bar.external_write_mode():
                         on_error(error)
-
-
-def _build_model(
-    cfg: Config, weights: str | None, detector_weights: str | None
-) -> TwoStageHOIDetector:
-    """The config's model. With a checkpoint, the vocabulary is the one it was trained on."""
-    if "proposals" not in cfg.get("model", {}):
-        raise InputError("this config is not that of an HOI detector")
-    settings = ConfigDict(cfg.model)
-    if detector_weights:
-        settings.proposals.weights = detector_weights
-    if weights is None:
-        if issubclass(MODELS.get(settings.type), CaMLQ):
-            raise InputError(f"{settings.type} must be trained first; give its checkpoint")
-        vocabulary = config_vocabulary(cfg)
-        return MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
-    checkpoint = read_checkpoint(weights)
-    trained = checkpoint["meta"]["config"]["model"]
-    if settings.type != trained["type"]:
-        raise InputError(f"{weights} holds a {trained['type']}, and the config a {settings.type}")
-    settings.empty_roles = trained["empty_roles"]
-    if settings.get("caclip") == "teacher":
-        settings.caclip = cfg.teacher.model
-    vocabulary = Vocabulary.from_dict(checkpoint["meta"]["vocabulary"])
-    model = MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
-    load_weights(model, checkpoint, weights)
-    return model
-
-
-def _stored_pipeline(config: dict[str, Any], path: str) -> list[dict[str, Any]]:
-    """A checkpoint is only data, and MMEngine would import any dotted name in it."""
-    pipeline = config["test_dataloader"]["dataset"]["pipeline"]
-    TRANSFORMS.import_from_location()
-    for step in pipeline:
-        if "_scope_" in step or str(step.get("type")) not in TRANSFORMS.module_dict:
-            raise InputError(
-                f"{path} names the transform {step.get('type')!r}, which is not one of mmhoi's. "
-                "If you trust it, give its config too"
-            )
-    return pipeline
 
 
 def _with_untrained_unseen(vocabulary: Vocabulary, trained: Vocabulary) -> Vocabulary:

@@ -54,7 +54,7 @@ class AnnotatedSet:
         name = str(self.table.file_names[image])
         return describe_record(self.table.source, self._record_numbers[image], name)
 
-    def describe_row(self, row: int) -> str:
+    def describe_row(self, row: int | np.integer) -> str:
         image = int(np.searchsorted(self.table.offsets, row, side="right")) - 1
         return f"{self.describe(image)}, interaction {row - self.table.offsets[image] + 1}"
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
 from mmhoi.data.downloads import downloaded
-from mmhoi.data.photos import Photo, check_pixels, to_rgb
+from mmhoi.data.photos import Photo, check_pixels, to_rgb, turned_upright
 from mmhoi.data.sources import Source
 from mmhoi.data.videos import VideoReader
 from mmhoi.errors import InputError
@@ -46,7 +46,7 @@ def read_frames(source: Source, channel_order: str = "bgr") -> Iterator[Frame]:
         yield from _read_file(name, location, source.is_video)
     elif isinstance(location, Image.Image):
         check_pixels(*location.size, name)
-        yield Frame(name, Photo(to_rgb(ImageOps.exif_transpose(location))))
+        yield Frame(name, Photo(to_rgb(turned_upright(location))))
     else:
         yield Frame(name, Photo(_array_as_rgb(location, channel_order, name)))
 

@@ -9,13 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image
 
 from mmhoi.data.interactions import Interactions
 from mmhoi.errors import InputError
 
 MAX_PIXELS = 150_000_000
 QUARTER_TURNS = (5, 6, 7, 8)  # the EXIF orientations that swap width and height
+_TRANSPOSITIONS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class Photo:
@@ -56,7 +65,7 @@ class Photo:
     def pixels(self) -> np.ndarray:
         """RGB uint8 [H, W, 3]."""
         with self._open() as (image, upright, _):
-            return to_rgb(ImageOps.exif_transpose(image) if upright else image)
+            return to_rgb(turned_upright(image) if upright else image)
 
     @cached_property
     def size(self) -> tuple[int, int]:
@@ -95,12 +104,11 @@ class Photo:
             raise
         except Image.DecompressionBombError as error:
             raise _too_large(self.path) from error
-        except (OSError, SyntaxError, ValueError) as error:  # Pillow's three for a damaged file
+        except Exception as error:  # Pillow's decoders raise many types for a damaged file
             raise InputError(f"{self.path}: cannot be read as an image ({error})") from error
 
     def _orientation(self, image: Image.Image) -> tuple[bool, tuple[int, int]]:
-        is_turned = image.format == "TIFF"  # Pillow turns these itself
-        tag = 1 if is_turned else image.getexif().get(ExifTags.Base.Orientation, 1)
+        tag = _orientation_tag(image)
         sizes = {False: image.size, True: image.size[::-1] if tag in QUARTER_TURNS else image.size}
         for upright in (not self.stored_pixels, self.stored_pixels):
             if self.stated_size is None or tuple(self.stated_size) == sizes[upright]:
@@ -109,6 +117,18 @@ class Photo:
             f"{self.path} is {sizes[True]} pixels but its annotation says {self.stated_size}, "
             "so its boxes would not fit it. Was it resized after labelling?"
         )
+
+
+def turned_upright(image: Image.Image) -> Image.Image:
+    """Not `exif_transpose`, which also rewrites the other tags and fails on a malformed one."""
+    method = _TRANSPOSITIONS.get(_orientation_tag(image))
+    return image if method is None else image.transpose(method)
+
+
+def _orientation_tag(image: Image.Image) -> int:
+    if image.format == "TIFF":  # Pillow turns these itself
+        return 1
+    return image.getexif().get(ExifTags.Base.Orientation, 1)
 
 
 def check_pixels(width: int, height: int, where: str | Path) -> None:

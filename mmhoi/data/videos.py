@@ -28,7 +28,8 @@ class VideoReader:
             raise InputError(f"{path}: cannot be read as a video")
         self.capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
         sides = (cv2.CAP_PROP_FRAME_WIDTH, cv2.CAP_PROP_FRAME_HEIGHT)
-        check_pixels(*(int(self.capture.get(side)) for side in sides), path)
+        width, height = (int(self.capture.get(side)) for side in sides)
+        check_pixels(width, height, path)
         fps = self.capture.get(cv2.CAP_PROP_FPS)
         self.fps = fps if 0 < fps <= 1000 else USUAL_FPS
         self.length = max(0, int(self.capture.get(cv2.CAP_PROP_FRAME_COUNT)))

@@ -65,7 +65,7 @@ class Canvas:
             for pair, anchor in zip(pairs, anchors, strict=True)
         ]
         for place, anchor, colour in zip(places, anchors, colours, strict=True):
-            self._line(anchor, anchor.clip(place[:2], place[2:]), colour, self.stroke // 2)
+            self._dots(anchor, anchor.clip(place[:2], place[2:]), colour)
         for place, pair, colour in zip(places, pairs, colours, strict=True):
             self._label(place, pair.captions, colour)
 
@@ -79,13 +79,16 @@ class Canvas:
         )
         self.pen.rectangle(box.tolist(), outline=colour, width=width)
 
-    def _line(self, start: np.ndarray, end: np.ndarray, colour: str, width: int) -> None:
-        self.pen.line([*start, *end], INK + "90", width + 2)
-        self.pen.line([*start, *end], colour, width)
+    def _dots(self, start: np.ndarray, end: np.ndarray, colour: str) -> None:
+        """A dotted line, which cannot be taken for a link or the side of a box."""
+        count = round(np.hypot(*(end - start)) / (3.5 * self.stroke))
+        for dot in np.linspace(start, end, count + 1):
+            self.pen.ellipse([*(dot - self.stroke), *(dot + self.stroke)], colour, INK + "90")
 
     def _link(self, human: np.ndarray, target: np.ndarray, colour: str) -> None:
         """From a disc on the person to a ring on the object."""
-        self._line(human, target, colour, self.stroke)
+        self.pen.line([*human, *target], INK + "90", self.stroke + 2)
+        self.pen.line([*human, *target], colour, self.stroke)
         radius = 2.5 * self.stroke
         self.pen.ellipse([*(target - radius), *(target + radius)], INK, colour, self.stroke)
         self.pen.ellipse([*(human - radius), *(human + radius)], colour, INK)

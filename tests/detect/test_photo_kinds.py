@@ -1,8 +1,10 @@
 """Photos as people really save them decode to what a viewer shows."""
 
+from contextlib import suppress
+
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageOps
 
 from mmhoi.data import photos
 from mmhoi.data.frames import read_frames
@@ -78,6 +80,33 @@ def test_exif_rotation(tmp_path, suffix, orientation, turns):
     assert photos.Photo(path).size == (48, 32)
     with Image.open(path) as image:
         np.testing.assert_allclose(decode(image), RGB, atol=2)
+
+
+@pytest.mark.parametrize("orientation", range(10))
+def test_every_orientation_beside_a_malformed_tag(tmp_path, orientation):
+    exif = Image.Exif()
+    exif.update({ExifTags.Base.Orientation: orientation, ExifTags.Base.Make: "maker"})
+    Image.fromarray(RGB).save(tmp_path / "sound.jpg", exif=exif)
+    text_as_resolution = exif.tobytes().replace(b"\x01\x0f\x00\x02", b"\x01\x1a\x00\x02")
+    assert text_as_resolution != exif.tobytes()
+    Image.fromarray(RGB).save(tmp_path / "odd.jpg", exif=text_as_resolution, dpi=(72, 72))
+    with Image.open(tmp_path / "sound.jpg") as image:
+        np.testing.assert_array_equal(decode(tmp_path / "odd.jpg"), ImageOps.exif_transpose(image))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("suffix", [".jpg", ".png", ".webp", ".avif"])
+def test_a_damaged_file_gives_pixels_or_an_input_error(tmp_path, suffix):
+    if suffix not in Image.registered_extensions():
+        pytest.skip(f"this Pillow has no {suffix}")
+    path, random, decoded = tmp_path / f"a{suffix}", np.random.default_rng(0), []
+    Image.fromarray(RGB).save(path)
+    sound = np.fromfile(path, np.uint8)
+    for _ in range(100):
+        np.where(random.random(len(sound)) < 0.01, 255 - sound, sound).tofile(path)
+        with suppress(InputError):
+            decoded.append(decode(path).dtype)
+    assert len(decoded) < 100 and set(decoded) <= {np.dtype(np.uint8)}
 
 
 def test_arrays():
