@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from mmhoi.cache import Store, as_json, digest
 from mmhoi.data.photos import Photo
 from mmhoi.models.backbones.clip_weights import build_clip, find_weights
+from mmhoi.models.onednn import FastLinears
 from mmhoi.models.weights import file_digest
 
 MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -145,7 +146,7 @@ class FrozenCLIP:
         mean, std = torch.tensor([MEAN, STD], device=self.device)[..., None, None]
         embeddings = []
         # Always float32: an entry must not depend on the precision of the run that wrote it.
-        with torch.autocast(self.device.type, enabled=False):
+        with torch.autocast(self.device.type, enabled=False), FastLinears():
             for batch in crops.split(BATCH_SIZE):
                 pixels = (batch.to(self.device).permute(0, 3, 1, 2) / 255 - mean) / std
                 embeddings.append(F.normalize(self.network.encode_image(pixels), dim=-1))
