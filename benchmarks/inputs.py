@@ -31,7 +31,9 @@ class Inputs:
         """Run in a fresh process."""
         if self.args.in_process:
             return work()
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        # The child forgets how it was started, and starts its data workers as any process would.
+        forget = partial(multiprocessing.set_start_method, None, force=True)
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), forget) as pool:
             return pool.submit(work).result()
 
     def batch_size(self, on_cpu: int) -> int:

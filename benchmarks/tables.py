@@ -19,7 +19,7 @@ def write_tables(folder: Path, images: int, predictions: bool) -> None:
 
 def touch_images(annotations: Path, folder: Path) -> None:
     """Empty files, which do for the check that a dataset's photos exist."""
-    folder.mkdir()
+    folder.mkdir(parents=True)
     for name in read_interactions(annotations).file_names.tolist():
         (folder / name).touch()
 
