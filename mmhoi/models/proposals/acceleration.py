@@ -1,7 +1,5 @@
 """Rewrites of a frozen mmdet detector that compute the same function in less time."""
 
-import ctypes
-import platform
 from typing import Any
 
 import torch
@@ -27,19 +25,6 @@ def accelerate(detector: Any) -> None:
     if hasattr(detector.decoder, "post_norm"):  # Plain DETR: only its last layer is read.
         detector.decoder.return_intermediate = False
     detector.to(memory_format=torch.channels_last)
-
-
-def keep_freed_memory() -> None:
-    """Have glibc reuse large blocks, in this whole process.
-
-    By default it returns each activation to the kernel, and faulting the pages back in takes a
-    tenth of a forward pass.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_max = -1, -4  # From malloc.h.
-        libc = ctypes.CDLL(None)
-        libc.mallopt(mmap_max, 0)
-        libc.mallopt(trim_threshold, 1 << 30)
 
 
 def _is_foldable(backbone: nn.Module) -> bool:

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from mmhoi.models.onednn import FastLinears
 from mmhoi.models.proposals.architecture import Architecture
 from mmhoi.models.proposals.detector_weights import DetectorWeights
+from mmhoi.models.proposals.heap import HeapTrimmer, keep_freed_memory
 from mmhoi.registry import MODELS
 from mmhoi.structures.detections import Detections, stack_padded
 
@@ -48,6 +49,7 @@ class FrozenDetector(nn.Module):
         self.weights = DetectorWeights(self.architecture, weights, classes)
         self._fast, self._compile = fast, compile
         self._network: nn.Module | None = None
+        self._heap = HeapTrimmer()
         self.classes = self.weights.classes
         self.trained_on = self.weights.trained_on
         self.finetuned_objects = self.weights.finetuned_objects
@@ -103,6 +105,8 @@ class FrozenDetector(nn.Module):
                 network.to(device)
         sizes = [(image.shape[1], image.shape[2]) for image in images]
         pixels = stack_padded(images, self._least_side(sizes))
+        if pixels.is_cpu:
+            self._heap.before(pixels.shape)
         height, width = pixels.shape[-2:]
         padded = any(size != (height, width) for size in sizes)
         half = self._fast and pixels.is_cuda and torch.cuda.get_device_capability(device)[0] >= 8
@@ -130,7 +134,7 @@ class FrozenDetector(nn.Module):
     @torch.inference_mode(False)
     def _build(self) -> nn.Module:
         # Imported here because runs on cached features need neither mmdet nor torchvision.
-        from mmhoi.models.proposals.acceleration import accelerate, keep_freed_memory
+        from mmhoi.models.proposals.acceleration import accelerate
         from mmhoi.models.proposals.network import DetectorNetwork
 
         detector: Any = self.weights.build()
