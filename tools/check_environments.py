@@ -35,7 +35,7 @@ from mmhoi.engine.config import load_config
 Path("mine.py").write_text('_base_ = "mmhoi::camlq/camlq_r50_hico_uc.py"')
 cfg = tiny_config("mine.py", write_dataset("data", train=4, val=2, size=(160, 120)), "run")
 cfg.update(vocabulary=None, log_level="INFO")
-cfg.dump("tiny.py")
+cfg.dump("scaled_down.py")
 pretrained = load_config("camlq_r50_vcoco-mini")
 cfg.model.proposals = pretrained.model.proposals
 cfg.teacher.model.clip = pretrained.teacher.model.clip
@@ -90,7 +90,7 @@ class Environment:
     def write_inputs(self) -> None:
         self.run("python", "-c", WRITE_INPUTS, self.source / "tests")
 
-    def exercise(self, config: str = "tiny.py") -> None:
+    def exercise(self, config: str = "scaled_down.py") -> None:
         self.write_inputs()
         self.run("mmhoi", "train", config)
         longer = ["--cfg-options", "train_cfg.max_epochs=2"]
