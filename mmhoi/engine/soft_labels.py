@@ -29,6 +29,7 @@ def teacher_labels(
     scope: str = "matched",
     novel_pairs: int = 2,
     min_plausibility: float = 0.3,
+    temperature: float = 1,
 ) -> TeacherLabels:
     """`dataset` is the training set without augmentation.
 
@@ -36,7 +37,8 @@ def teacher_labels(
         scope: "matched" labels the annotated pairs, "all" every detected pair.
         novel_pairs: Annotated pairs never show an object that has only unseen annotations, so
             "matched" also labels this many detected pairs with such an object in each photo,
-            if their detector scores times their `contact` reach `min_plausibility`.
+            if their `plausibility` reaches `min_plausibility`.
+        temperature: Divides the logits. Above 1, more is left for the verbs that are unseen.
     """
     vocabulary, images = dataset.vocabulary, range(len(dataset))
     pairs = [np.zeros((0, 2, 4))] * len(dataset)
@@ -53,7 +55,9 @@ def teacher_labels(
 
     device = caclip.texts.device
     crops = torch.from_numpy(embed_pairs(caclip.clip, dataset, pairs))
-    logits = torch.cat([caclip(batch.to(device)).half().cpu() for batch in crops.split(4096)])
+    logits = torch.cat(
+        [(caclip(batch.to(device)) / temperature).half().cpu() for batch in crops.split(4096)]
+    )
     image_embeddings = None
     if model.loss_embedding:
         whole = np.array([[[0, 0, np.inf, np.inf]] * 2])

@@ -49,7 +49,9 @@ class WindowAttentionMemory(nn.Module):
 
     def forward(self, feature_map: Tensor, map_mask: Tensor) -> Memory:
         mask = map_mask.flatten(1)
-        features = self.project(feature_map.permute(0, 2, 3, 1)).flatten(1, 2)
+        # Multiplying from the left spares a transposed copy of the wide map.
+        weight = self.project.weight.expand(feature_map.shape[0], -1, -1)
+        features = (weight @ feature_map.flatten(2)).transpose(1, 2) + self.project.bias
         # Windows are filled out with zeros. Making the batch's padding zero as well gives an
         # image the same windows whatever it is batched with.
         windowed = self.attention_norm(features) * mask[..., None]
