@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import HICO_PHOTO, PHONE_PHOTO, Inputs
-from benchmarks.measure import Timing, now, seconds_per_item
+from benchmarks.measure import Timing, median_interval, now
 
 OWN_MEMORY = Path("/proc/self/smaps_rollup")  # Linux only
 
@@ -30,7 +30,7 @@ def load_photos(inputs: Inputs, size: tuple[int, int]) -> Timing:
     """Decoding and the config's augmentation, as one worker does them."""
     root = inputs.scenes(4 * (inputs.args.steps + 1), size)
     cfg = inputs.config(data_root=str(root), train_dataloader=dict(batch_size=4, num_workers=0))
-    return Timing(seconds_per_item(_loader_builder(cfg)()) / 4, "photo")
+    return Timing(median_interval([now() for _ in _loader_builder(cfg)()]) / 4, "photo")
 
 
 def _loader_builder(cfg: Any) -> Any:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.inputs import HICO_PHOTO, PHONE_PHOTO, Inputs
-from benchmarks.measure import Timing, median_interval, seconds_per_item
+from benchmarks.measure import Timing, median_interval, now
 from mmhoi.data.photos import Photo
 from mmhoi.data.sources import find_sources
 
@@ -50,14 +50,12 @@ def detect(
     if len(photos) <= batch_size:
         raise SystemExit(f"--photos needs more than {batch_size} photos")
     sources = _as_video(photos, inputs.folder / "video.mp4") if video else photos
-    pairs = []
-
-    def results() -> Any:
-        for result in inferencer.stream(sources, inputs.folder / "detected", 0, batch_size, draw):
-            yield pairs.append(len(result.sample.pred_interactions.pairs.unique()))
-
-    seconds = seconds_per_item(results(), batch_size)
-    return Timing(seconds, "frame" if video else "photo", f"{max(pairs)} pairs")
+    times = []
+    for result in inferencer.stream(sources, inputs.folder / "detected", 0, batch_size, draw):
+        times.append(now())
+        pairs = result.sample.pred_interactions.pairs
+    seconds = median_interval(times[::batch_size]) / batch_size
+    return Timing(seconds, "frame" if video else "photo", f"{len(pairs.unique())} pairs")
 
 
 def _as_video(photos: list[Any], path: Path) -> Path:

@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -32,10 +32,6 @@ def now() -> float:
 def median_interval(times: Sequence[float]) -> float:
     """Between the ends of some steps. So the first step, which warms up, does not count."""
     return statistics.median(later - earlier for earlier, later in pairwise(times))
-
-
-def seconds_per_item(items: Iterable[Any], batch_size: int = 1) -> float:
-    return median_interval([now() for _ in items][::batch_size]) / batch_size
 
 
 def time_command(*arguments: Any) -> Timing:

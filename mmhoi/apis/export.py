@@ -45,16 +45,15 @@ def export_onnx(inferencer: HOIInferencer, folder: str | Path, int8: Any = None)
         int8: Training photos, or folders of them, on which to quantise the backbone.
     """
     model, folder = inferencer.model, Path(folder).expanduser()
-    if model.data_preprocessor.device.type != "cpu" or isinstance(
-        model.proposals.load(), OnnxDetector
-    ):
-        raise InputError("export needs an inferencer with device='cpu' and without `onnx`")
     architecture = model.proposals.architecture
     if not architecture.name.startswith("DETR ResNet"):
         raise InputError(
             f"only DETR with a ResNet can be exported, and this detector is {architecture.name}: "
             "mmdet's code for the others ties a graph to one image size"
         )
+    on_cpu = model.data_preprocessor.device.type == "cpu"
+    if not on_cpu or isinstance(model.proposals.load(), OnnxDetector):
+        raise InputError("export needs an inferencer with device='cpu' and without `onnx`")
     for package in ("onnxruntime", "onnxscript"):
         import_extra(package)
     images = None if int8 is None else _calibration_images(inferencer, int8)

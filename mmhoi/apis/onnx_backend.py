@@ -102,7 +102,7 @@ class OnnxHead:
 
 
 def _has_vnni() -> bool:
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # Older PyTorch cannot say.
+    capabilities: Any = getattr(torch.cpu, "get_capabilities", dict)()  # Older PyTorch cannot say.
     return any(capabilities.get(name) for name in ("avx512_vnni", "avx_vnni"))
 
 

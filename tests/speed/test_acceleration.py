@@ -2,11 +2,15 @@
 
 import pytest
 import torch
-from tiny import DETECTORS
+from tiny import DETECTORS, tiny_config
 from tiny_detectors import TINY_DETR
 from torch import nn
 
+from mmhoi.data import load_vocabulary
 from mmhoi.models import FrozenDetector, onednn
+from mmhoi.models.heads.assignment import assign
+from mmhoi.registry import MODELS
+from mmhoi.structures import Targets
 
 BOTTLENECKS = {
     **TINY_DETR["detector"],
@@ -68,3 +72,22 @@ def test_fast_linears_leave_gradients_alone():
     with onednn.FastLinears():
         layer(torch.ones(2, 4)).sum().backward()
     assert layer.weight.grad.eq(2).all()
+
+
+def test_head_and_loss_never_read_a_value_on_the_host(tmp_path):
+    """Meta tensors have no values, so whatever would make a GPU wait raises here."""
+    vocabulary = load_vocabulary("hico")
+    settings = tiny_config("camlq_r50_hico", tmp_path).model
+    model = MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
+    found = model.selector(model.proposals(images((64, 96), (96, 64))), model.person)
+    boxes, ids = torch.zeros(2, 3, 4), torch.zeros(2, 3, dtype=torch.long)
+    annotated = Targets(boxes, boxes, ids, ids, torch.zeros(2, 3, len(vocabulary.classes)))
+    instances, pairs, targets = (
+        part._make(column.to("meta") for column in part) for part in (*found, annotated)
+    )
+    model.to("meta")
+
+    labels = assign(pairs, targets, model.classes_of_label[pairs.labels], model.valid_verbs(pairs))
+    losses = model.pair_losses(pairs, model.decode(instances, pairs).queries, labels)
+    sum(losses.values()).backward()
+    assert all(weights.grad is not None for weights in model.parameters())

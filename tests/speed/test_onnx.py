@@ -145,3 +145,12 @@ def test_deformable_detector_is_refused_before_any_work(tiny_data, tmp_path):
     with pytest.raises(InputError, match="only DETR with a ResNet"):
         export_onnx(HOIInferencer(cfg, device="cpu"), tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def test_plus_model_takes_new_verbs_after_export(tiny_plus_checkpoint, tmp_path):
+    export_onnx(HOIInferencer(weights=tiny_plus_checkpoint, device="cpu"), tmp_path)
+    onnx, pytorch = (
+        HOIInferencer(weights=tiny_plus_checkpoint, phrases=["tickle a person"], onnx=folder)
+        for folder in (tmp_path, None)
+    )
+    assert_same(predictions(without_pytorch_networks(onnx)), predictions(pytorch))

@@ -79,10 +79,10 @@ class FrozenDetector(nn.Module):
         """Detect in uint8 RGB images [3, H, W], which may differ in size."""
         # On a CPU, batching gains nothing and padding costs its full price.
         batches = [images] if images[0].is_cuda else [[image] for image in images]
-        *candidates, maps = zip(*map(self._detect, batches), strict=True)
+        *candidates, batch_maps = zip(*map(self._detect, batches), strict=True)
         # Joining them also copies them out of inference mode, so that autograd can save them.
         boxes, scores, labels, features = map(torch.cat, candidates)
-        maps = [feature_map for batch in maps for feature_map in batch]
+        maps = [feature_map for batch in batch_maps for feature_map in batch]
         sizes = torch.tensor([(image.shape[2], image.shape[1]) for image in images])
         sizes = sizes.float().to(boxes.device, non_blocking=True)
         return Detections(
