@@ -193,7 +193,7 @@ class Interactions:
             self._refuse(~np.isfinite(self.scores), "score", self.scores, "is not a finite number")
         return self
 
-    def _refuse(self, faulty: np.ndarray, key: str, values: np.ndarray, cause: str) -> None:
+    def _refuse(self, faulty: ArrayLike, key: str, values: np.ndarray, cause: str) -> None:
         for row in np.flatnonzero(faulty)[:1]:
             raise InputError(f"{self.describe_row(row)}: {key} {values[row].tolist()} {cause}")
 

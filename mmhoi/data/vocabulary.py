@@ -252,7 +252,8 @@ def _unseen(split: str, entry: Any, classes: Sequence[tuple[str, str]]) -> tuple
             raise InputError(f"split {split!r}: {key!r} is not verbs, objects or classes")
         members: dict[Any, list[int]] = {}
         for i, pair in enumerate(classes):
-            for label in {"verbs": [pair[0]], "objects": [pair[1]], "classes": [pair, i]}[key]:
+            labels: dict[str, Any] = dict(verbs=[pair[0]], objects=[pair[1]], classes=[pair, i])
+            for label in labels[key]:
                 members.setdefault(label, []).append(i)
         for item in _list(items, key):
             if key != "classes":

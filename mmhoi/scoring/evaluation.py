@@ -43,7 +43,7 @@ def evaluate(
             f"The split {vocabulary.split} hides only some classes of a verb, and this protocol "
             "counts such a verb as seen. The protocol 'triplet' tells them apart."
         )
-    annotated = np.flatnonzero(scores.positives)
+    annotated = np.flatnonzero(scores.positives).tolist()
     return Result(
         protocol=rules.name,
         split=vocabulary.split,

@@ -20,7 +20,7 @@ from mmhoi.data.formats.benchmark import (
 from mmhoi.data.interactions import Interactions
 from mmhoi.data.names import COCO_IDS, COCO_OBJECTS
 
-_NOTHING = {"bbox": [np.nan] * 4, "category_id": None}
+_NOTHING: dict[str, Any] = {"bbox": [np.nan] * 4, "category_id": None}
 _OBJECT_IDS = {None: -1} | {coco_id: i for i, coco_id in enumerate(COCO_IDS)}
 
 
