@@ -34,6 +34,7 @@ SAMPLES_PER_CHUNK = 2**25
 def apply() -> None:
     """Mend whatever is broken in this environment, once."""
     _require_opencv()
+    _require_safe_loading()
     _allow_checkpoint_types()
     _after_import("mmengine.runner.checkpoint", _never_run_checkpoints)
     MODULE2PACKAGE.setdefault("mmhoi", "mmhoi")  # Lets `_base_` name "mmhoi::...".
@@ -118,6 +119,14 @@ def _require_opencv() -> None:
 
 
 # Checkpoints
+
+
+def _require_safe_loading() -> None:
+    """`pip install --no-deps` leaves whatever torch an existing mmcv was compiled for."""
+    if torch.__version__ < "2.6":  # torch compares this as a version.
+        raise InputError(
+            f"torch {torch.__version__} cannot load checkpoints safely: install 2.10 or newer"
+        )
 
 
 def _allow_checkpoint_types() -> None:

@@ -73,6 +73,12 @@ def test_an_opencv_that_does_not_load_names_the_fix(monkeypatch):
         compat._require_opencv()
 
 
+def test_an_old_torch_is_refused(monkeypatch):
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.4.1+cu121"))
+    with pytest.raises(InputError, match=r"torch 2\.4\.1.*2\.10 or newer"):
+        compat._require_safe_loading()
+
+
 def test_configs_inherit_from_installed_packages(tmp_path):
     (tmp_path / "a.py").write_text("_base_ = 'mmdet::detr/detr_r50_8xb2-150e_coco.py'")
     assert Config.fromfile(tmp_path / "a.py").model.type == "DETR"
