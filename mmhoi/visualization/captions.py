@@ -27,6 +27,13 @@ class CaptionedPair(NamedTuple):
     captions: list[Caption]
     row: int
 
+    def with_best_captions(self, count: int, share: float) -> "CaptionedPair":
+        """At most `count`, that reach this share of the best score. Ground truth keeps all."""
+        if (best := self.captions[0].score) is None:
+            return self
+        close = [caption for caption in self.captions if (caption.score or 0) >= share * best]
+        return self._replace(captions=close[:count])
+
 
 def predicted_pairs(
     sample: HOIDataSample, vocabulary: Vocabulary, score_thr: float

@@ -22,6 +22,7 @@ class HOIVisualizer(Visualizer):
         max_pairs: Only the best are drawn, and a note counts the rest.
         max_captions: For a whole picture. Every drawn pair has at least one.
         max_verbs: For one predicted pair.
+        runner_up: A pair's further verbs are drawn if they reach this share of its best score.
     """
 
     def __init__(
@@ -30,12 +31,14 @@ class HOIVisualizer(Visualizer):
         max_pairs: int = 12,
         max_captions: int = 16,
         max_verbs: int = 3,
+        runner_up: float = 0.9,
         **kwargs: Any,
     ) -> None:
         super().__init__(name, **kwargs)
         self.max_pairs = max_pairs
         self.max_captions = max_captions
         self.max_verbs = max_verbs
+        self.runner_up = runner_up
 
     def draw_interactions(
         self,
@@ -113,10 +116,7 @@ class HOIVisualizer(Visualizer):
     def _draw(self, canvas: Canvas, pairs: list[CaptionedPair], title: str) -> np.ndarray:
         shown = pairs[: self.max_pairs]
         each = min(self.max_verbs, max(1, self.max_captions // max(1, len(shown))))
-        shown = [
-            pair if pair.captions[0].score is None else pair._replace(captions=pair.captions[:each])
-            for pair in shown
-        ]
+        shown = [pair.with_best_captions(each, self.runner_up) for pair in shown]
         notes = []
         if len(shown) < len(pairs):
             notes.append(f"{len(shown)} of {len(pairs)} pairs")

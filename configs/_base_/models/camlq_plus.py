@@ -2,7 +2,7 @@
 plus = dict(
     type="CaMLQPlus",
     caclip="teacher",
-    crop_scorer=dict(max_crops=12),
+    crop_scorer=dict(max_crops=12, even_logit=28, rival_penalty=0.1),
     head=dict(classifier=dict(type="TextClassifier")),
     loss_soft=None,
     # These act only at test time. They were chosen on vcoco-mini; more data may favour the head.

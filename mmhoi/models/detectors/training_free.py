@@ -16,7 +16,7 @@ from mmhoi.structures import Detections, Pairs
 class TrainingFreeHOI(TwoStageHOIDetector):
     """Detector scores and geometry say whether a pair interacts, and CLIP says how."""
 
-    score_thr = 0.3
+    score_thr = 0.47
 
     def __init__(
         self,

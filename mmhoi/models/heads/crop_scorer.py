@@ -16,7 +16,7 @@ from mmhoi.structures.boxes import union_box
 
 
 class CropScorer(nn.Module):
-    """Compares each verb's logit with the mean of a typical match's and the best rival's.
+    """Scores how well each verb's prompt fits the crop, less its distance behind the best rival.
 
     The rivals are fixed: HICO-DET's classes for the same object, and no interaction. So a verb's
     score does not depend on what else is asked, and a lone phrase does not win by default.
@@ -24,8 +24,8 @@ class CropScorer(nn.Module):
     Args:
         max_crops: Only the likeliest pairs of an image are encoded, which bounds a crowd's cost.
         min_odds: Nor are pairs below this.
-        typical_match: CLIP's logit for a crop and a prompt that is true of it.
-        sharpness: Scales the difference.
+        even_logit, sharpness: The centre and the slope of the sigmoid that gives the fit.
+        rival_penalty: What the score's logarithm loses for each logit behind the best rival.
         unencoded: The score of every verb of the other pairs.
     """
 
@@ -35,8 +35,9 @@ class CropScorer(nn.Module):
         caclip: dict[str, Any],
         max_crops: int = 12,
         min_odds: float = 0.1,
-        typical_match: float = 28,
-        sharpness: float = 0.5,
+        even_logit: float = 21,
+        sharpness: float = 0.25,
+        rival_penalty: float = 0.2,
         unencoded: float = 0.1,
     ) -> None:
         super().__init__()
@@ -44,8 +45,9 @@ class CropScorer(nn.Module):
         self.caclip.requires_grad_(False)
         self.max_crops = max_crops
         self.min_odds = min_odds
-        self.typical_match = typical_match
+        self.even_logit = even_logit
         self.sharpness = sharpness
+        self.rival_penalty = rival_penalty
         self.unencoded = unencoded
         for name in ("texts", "rivals", "rival_objects", "class_objects"):
             self.register_buffer(name, None, persistent=False)
@@ -82,6 +84,7 @@ class CropScorer(nn.Module):
         best_rival = rivals.masked_fill(self.rival_objects != objects[:, None], -1e4).amax(dim=1)
         logits = self.caclip.logits(crops, self.texts).gather(1, classes.clamp(min=0))
         scores = odds.new_full((*odds.shape, classes.shape[-1]), self.unencoded)
-        margins = logits - (best_rival[:, None] + self.typical_match) / 2
-        scores[encoded] = F.sigmoid(self.sharpness * margins).float()
+        fit = F.sigmoid(self.sharpness * (logits - self.even_logit))
+        behind = (best_rival[:, None] - logits).relu()
+        scores[encoded] = (fit * (-self.rival_penalty * behind).exp()).float()
         return scores
