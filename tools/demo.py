@@ -1,28 +1,24 @@
 """A tour: detect in a photo, then calibrate, train and test on a small dataset."""
 
 import argparse
-import shlex
 import sys
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+from tabulate import tabulate
 
+from mmhoi.apis import runs
 from mmhoi.cli import main as mmhoi
 from mmhoi.data import find_dataset
 from mmhoi.data.synthetic import write_dataset
+from mmhoi.engine.config import load_config
 from mmhoi.errors import InputError
 
 MOST_PHOTOS = {"train": 400, "test": 200}  # minutes on a CPU, whatever the dataset's size
 
 
-def run(*arguments: str | Path) -> None:
-    words = list(map(str, arguments))
-    print(f"\n$ mmhoi {shlex.join(words)}", flush=True)
-    if status := mmhoi(words):
-        sys.exit(status)
-
-
-def layout_options(data_root: Path) -> list[str]:
+def options_for(data_root: Path) -> dict[str, Any]:
     errors = []
     for dataset in ("jsonl", "hico", "vcoco"):
         try:
@@ -31,9 +27,8 @@ def layout_options(data_root: Path) -> list[str]:
         except InputError as error:
             errors.append(str(error))
         else:
-            limits = [f"{name}_dataloader.dataset.indices={n}" for name, n in MOST_PHOTOS.items()]
-            vocabulary = None if dataset == "jsonl" else dataset
-            return ["--cfg-options", f"dataset={dataset}", f"vocabulary={vocabulary}", *limits]
+            limits = {f"{name}_dataloader.dataset.indices": n for name, n in MOST_PHOTOS.items()}
+            return dict(limits, dataset=dataset, vocabulary=None if dataset == "jsonl" else dataset)
     sys.exit("\n".join(dict.fromkeys(errors)))
 
 
@@ -43,21 +38,32 @@ def main() -> None:
     parser.add_argument("--work-dir", type=Path, default=Path("work_dirs", "demo"))
     args = parser.parse_args()
     if args.data_root:
-        config, folder = "camlq_r50_custom", args.work_dir / "real"
-        options = ["--data-root", args.data_root, *layout_options(args.data_root)]
+        folder = args.work_dir / "real"
+        cfg = load_config("camlq_r50_custom", options_for(args.data_root))
     else:
-        config, folder = "camlq_demo", args.work_dir / "drawn"
-        options = ["--data-root", write_dataset(folder / "data")]
+        folder = args.work_dir / "drawn"
+        cfg = load_config("camlq_demo")
+    data_root = args.data_root or write_dataset(folder / "data")
+    cfg.update(data_root=str(data_root), work_dir=str(folder), log_level="WARNING")
 
+    print("1. Detecting in a photo, with no training")
     photo = Path(matplotlib.get_data_path(), "sample_data", "grace_hopper.jpg")
-    run("detect", photo, "--out", args.work_dir / "detect")
-    options = ["--work-dir", folder, *options]
-    run("train", config, *options)
-    run("test", config, folder / "model.pth", "--show-dir", folder / "pictures", *options)
-    newest = max((folder / "pictures").rglob("*.*"), key=lambda path: path.stat().st_mtime)
-    print(f"\nThe photo's interactions: {args.work_dir / 'detect'}")
+    if status := mmhoi(["detect", str(photo), "--out", str(args.work_dir / "detect")]):
+        sys.exit(status)
+    print(f"\n2. Calibrating the teacher and training {Path(cfg.filename).stem} on {data_root}")
+    runner = runs.train(cfg)
+    print("\n3. Testing")
+    metrics = runs.test(cfg, str(folder / "model.pth"), show_dir=str(folder / "pictures"))
+
+    print("\n" + tabulate(metrics.items(), ["protocol/classes", "mAP"], floatfmt=".1f"))
+    newest = max((folder / "pictures").rglob("*.jpg"), key=lambda path: path.stat().st_mtime)
+    print(f"\nDetector: {runner.model.proposals.provenance}")
+    print(f"The photo: {args.work_dir / 'detect' / photo.name}.hoi.jpg")
     print(f"Ground truth beside prediction: {newest}")
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except InputError as error:
+        sys.exit(f"error: {error}")

@@ -116,7 +116,7 @@ class HOIDataset(Dataset):
 
     def is_portrait(self) -> np.ndarray:
         sizes = self.table.sizes.copy()
-        for index in np.flatnonzero((sizes == 0).any(axis=1)):
+        for index in np.flatnonzero((sizes == 0).any(axis=1)).tolist():
             sizes[index] = self.photo(index).size
         return sizes[:, 1] > sizes[:, 0]
 

@@ -27,10 +27,10 @@ def calibrate(
     for layer in caclip.modules():
         if isinstance(layer, nn.Linear):
             layer.reset_parameters()
-    samples = StackDataset(
-        inputs=torch.from_numpy(crops.embeddings), data_samples=torch.from_numpy(crops.labels)
-    )
-    samples.metainfo = {}  # type: ignore[attr-defined]  # The Runner warns without it.
+    embeddings, labels = map(torch.from_numpy, crops)
+    columns: dict[str, Any] = {"inputs": embeddings, "data_samples": labels}
+    samples: Any = StackDataset(**columns)
+    samples.metainfo = {}  # the Runner warns without it
     order = RandomSampler(samples, generator=torch.Generator().manual_seed(seed))
     batches = DataLoader(samples, batch_size, sampler=order)
     Runner(

@@ -1,26 +1,21 @@
 """Fine-tuning the object detector on an HOI dataset's boxes, with mmdet's own losses."""
 
 import copy
-import inspect
 import re
-import uuid
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine.config import Config
 from mmengine.device import get_device
-from mmengine.dist import sync_random_seed
-from mmengine.runner import Runner
 from torch import nn
 
 from mmhoi.data import Vocabulary
 from mmhoi.datasets.boxes import box_classes
-from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, read_checkpoint
+from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint
 from mmhoi.engine.leaks import refuse_held_out_boxes
 from mmhoi.engine.preparation import build_loader, config_vocabulary
-from mmhoi.engine.runner import HOIRunner, _last_checkpoint, start_process
+from mmhoi.engine.runner import HOIRunner, start_run
 from mmhoi.errors import InputError
 from mmhoi.models import FrozenDetector
 from mmhoi.models.proposals.detector_weights import DetectorWeights
@@ -45,15 +40,7 @@ class DetectorRunner(HOIRunner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> "DetectorRunner":
         cfg = copy.deepcopy(cfg)
-        start_process(cfg)
-        if cfg.resume and not cfg.load_from:
-            cfg.load_from = _last_checkpoint(Path(cfg.work_dir))
-        resumed = None
-        if cfg.resume and cfg.load_from:
-            resumed = read_checkpoint(cfg.load_from, "detector")
-            cfg.randomness.seed = resumed["meta"]["seed"]
-        elif cfg.randomness.seed is None:
-            cfg.randomness.seed = sync_random_seed()
+        resumed = start_run(cfg, "detector")
         if cfg.load_from:
             cfg.model.proposals.weights = cfg.load_from
 
@@ -63,10 +50,7 @@ class DetectorRunner(HOIRunner):
             refuse_held_out_boxes(start, vocabulary)
         classes = box_classes(vocabulary)
         model = _trainable(start.weights, classes, cfg.fine_tuning).to(get_device())
-        names = inspect.signature(Runner).parameters.keys() - {"load_from", "resume"}
-        settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
-        settings.setdefault("experiment_name", f"detector_{uuid.uuid4().hex[:6]}")  # its own log
-        runner = cls(**settings | {"model": model}, cfg=cfg)
+        runner = cls.assemble(cfg, {"model": model})
         runner.start, runner.vocabulary, runner.resumed = start, vocabulary, resumed
         return runner
 
@@ -76,7 +60,6 @@ class DetectorRunner(HOIRunner):
         self.meta = {
             "format_version": FORMAT_VERSION,
             "kind": "detector",
-            "seed": self.seed,
             "split": self.vocabulary.split,
             "dataset_meta": {
                 "classes": list(dataset.classes),
@@ -118,7 +101,5 @@ def _trainable(start: DetectorWeights, classes: Sequence[str], additions: dict) 
 
 
 def _refuse_other_run(checkpoint: Checkpoint, meta: dict[str, Any], path: str) -> None:
-    if "optimizer" not in checkpoint:
-        raise InputError(f"{path} holds only weights; resume from last.pth")
     if any(checkpoint["meta"][key] != meta[key] for key in ("split", "dataset_meta")):
         raise InputError(f"cannot resume {path}: it has another dataset, vocabulary or split")

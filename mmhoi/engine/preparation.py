@@ -162,8 +162,6 @@ def _refuse_leak(checkpoint: Checkpoint, path: str, vocabulary: Vocabulary) -> N
 
 
 def _refuse_other_run(checkpoint: Checkpoint, cfg: Config, vocabulary: Vocabulary) -> None:
-    if "optimizer" not in checkpoint:
-        raise InputError(f"{cfg.load_from} holds only weights; resume from last.pth")
     if checkpoint["meta"]["vocabulary"] != vocabulary.to_dict():
         raise InputError(f"cannot resume {cfg.load_from}: it has another vocabulary or split")
     before, now = checkpoint["meta"]["config"], as_json(cfg.to_dict())

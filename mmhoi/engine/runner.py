@@ -18,7 +18,7 @@ from torch import nn
 from mmhoi.compat import init_distributed
 from mmhoi.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from mmhoi.engine.hooks import FINAL, LAST
-from mmhoi.engine.preparation import prepare_testing, prepare_training
+from mmhoi.engine.preparation import Parts, prepare_testing, prepare_training
 from mmhoi.errors import InputError
 from mmhoi.registry import RUNNERS
 
@@ -34,6 +34,23 @@ def start_process(cfg: Config) -> None:
         MMLogger.get_instance("mmhoi", log_level="ERROR" if get_rank() else cfg.log_level)
 
 
+def start_run(cfg: Config, kind: str) -> Checkpoint | None:
+    """Settle the config's `load_from`, `resume` and seed. Returns the checkpoint to resume."""
+    start_process(cfg)
+    if cfg.resume and not cfg.load_from:
+        cfg.load_from = _last_checkpoint(Path(cfg.work_dir))
+        cfg.resume = cfg.load_from is not None
+    if not cfg.resume:
+        if cfg.randomness.seed is None:
+            cfg.randomness.seed = sync_random_seed()
+        return None
+    checkpoint = read_checkpoint(cfg.load_from, kind)
+    if "optimizer" not in checkpoint:
+        raise InputError(f"{cfg.load_from} holds only weights; resume from {LAST}")
+    cfg.randomness.seed = checkpoint["meta"]["seed"]
+    return checkpoint
+
+
 @RUNNERS.register_module()
 class HOIRunner(Runner):
     """Trains, or only tests if the config's `train_cfg` is None. Build it with `from_cfg`."""
@@ -44,30 +61,24 @@ class HOIRunner(Runner):
     @classmethod
     def from_cfg(cls, cfg: Config) -> "HOIRunner":
         cfg = copy.deepcopy(cfg)
-        start_process(cfg)
-        if cfg.resume and not cfg.load_from:
-            cfg.load_from = _last_checkpoint(Path(cfg.work_dir))
-            cfg.resume = cfg.load_from is not None
-        checkpoint = read_checkpoint(cfg.load_from) if cfg.load_from else None
-        if checkpoint and cfg.resume:
-            cfg.randomness.seed = checkpoint["meta"]["config"]["randomness"]["seed"]
-        elif cfg.randomness.seed is None:
-            cfg.randomness.seed = sync_random_seed()
-
-        names = inspect.signature(Runner).parameters.keys() - {"load_from", "resume"}
+        resumed = start_run(cfg, "model")
+        checkpoint = resumed or (read_checkpoint(cfg.load_from) if cfg.load_from else None)
         if cfg.train_cfg is None:
-            names = {name for name in names if not name.startswith(ONLY_TO_TRAIN)}
-            parts, meta = prepare_testing(cfg, checkpoint), {}
-        else:
-            names = {name for name in names if not name.startswith("test_")}
-            parts, meta = prepare_training(cfg, checkpoint)
-        settings = {name: copy.deepcopy(cfg[name]) for name in names if name in cfg}
+            return cls.assemble(cfg, prepare_testing(cfg, checkpoint), without=ONLY_TO_TRAIN)
+        parts, meta = prepare_training(cfg, checkpoint)
+        runner = cls.assemble(cfg, parts, without=("test_",))
+        runner.meta, runner.resumed = meta, resumed
+        return runner
+
+    @classmethod
+    def assemble(cls, cfg: Config, parts: Parts, without: tuple[str, ...] = ()) -> Any:
+        """From the built `parts`, and the config's other keys but those that start so."""
+        names = inspect.signature(Runner).parameters.keys() - {"load_from", "resume"}
+        names = {name for name in names if name in cfg and not name.startswith(without)}
+        settings = {name: copy.deepcopy(cfg[name]) for name in names}
         # Runners of one name that start in the same second would share a log and a visualiser.
         settings.setdefault("experiment_name", f"{Path(cfg.work_dir).name}_{uuid.uuid4().hex[:6]}")
-        runner = cls(**settings | parts, cfg=cfg)
-        runner.meta = meta
-        runner.resumed = checkpoint if cfg.resume else None
-        return runner
+        return cls(**settings | parts, cfg=cfg)
 
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not self.distributed or self._train_loop is None:
@@ -102,7 +113,7 @@ class HOIRunner(Runner):
     ) -> None:
         model = self.model.module if is_model_wrapper(self.model) else self.model
         checkpoint = {
-            "meta": {**self.meta, "epoch": self.epoch, **(meta or {})},
+            "meta": {**self.meta, "epoch": self.epoch, "seed": self.seed, **(meta or {})},
             "state_dict": model.state_dict(),
         }
         if save_optimizer:

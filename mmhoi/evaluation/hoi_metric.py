@@ -47,7 +47,8 @@ class HOIMetric(BaseMetric):
         predictions = Interactions.concatenate([by_image[index] for index in sorted(by_image)])
         if self.out_file:
             write_interactions(self.out_file, predictions.records())
-        meta, metrics = self.dataset_meta, {}
+        meta = self.dataset_meta
+        metrics: dict[str, float] = {}
         for protocol in self.protocols:
             result = evaluate(predictions, meta["annotations"], protocol, meta["vocabulary"])
             print_log(f"\n{result.table(self.per_class)}\nDetector: {meta['detector']}", "current")

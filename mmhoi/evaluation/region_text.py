@@ -1,5 +1,7 @@
 """Region-text matching (the paper's RTM): how often a crop's best prompt is a true one."""
 
+from typing import Any
+
 import numpy as np
 
 from mmhoi.data import Vocabulary
@@ -16,7 +18,7 @@ def region_text_accuracy(
     same_object = vocabulary.class_objects[:, None] == vocabulary.class_objects
     of_its_objects = labels.astype(np.float32) @ same_object.astype(np.float32) > 0
     choices = {"class": logits, "verb": np.where(of_its_objects, logits, -np.inf)}
-    groups = {"full": np.ones(len(labels), bool)}
+    groups: dict[str, Any] = {"full": np.ones(len(labels), bool)}
     if vocabulary.unseen.any():
         groups["seen"] = ~labels[:, vocabulary.unseen].any(axis=1)
         groups["unseen"] = ~labels[:, ~vocabulary.unseen].any(axis=1)

@@ -47,6 +47,8 @@ class TextClassifier(nn.Module):
         embed: From phrases to their [T, D] embeddings.
     """
 
+    centre: Tensor
+
     def __init__(
         self, channels: int, vocabulary: Vocabulary, embed: Callable[[Sequence[str]], Tensor]
     ) -> None:
