@@ -27,8 +27,8 @@ def teacher_labels(
     model: CaMLQ,
     dataset: HOIDataset,
     scope: str = "matched",
-    novel_pairs: int = 2,
-    min_plausibility: float = 0.3,
+    novel_pairs: int = 1,
+    min_plausibility: float = 0.5,
     temperature: float = 1,
 ) -> TeacherLabels:
     """`dataset` is the training set without augmentation.

@@ -13,5 +13,5 @@ teacher = dict(
     ),
     # A model.pth from configs/caclip. None calibrates one, or reuses it from the cache.
     checkpoint=None,
-    pairs=dict(scope="matched", novel_pairs=2, min_plausibility=0.3, temperature=1),
+    pairs=dict(scope="matched", novel_pairs=1, min_plausibility=0.5, temperature=1),
 )
