@@ -4,5 +4,4 @@ _base_ = "camlq_r50_vcoco-mini.py"
 data_root = "data/custom"
 vocabulary = None
 val_cfg = None
-test_dataloader = dict(dataset=dict(allow_other_classes=True))
 test_evaluator = dict(protocols=["triplet"])

@@ -26,7 +26,7 @@ def cache_root() -> Path:
 
 def as_json(value: Any) -> Any:
     """Plain lists and dicts, which compare equal after a round trip through a file."""
-    return json.loads(json.dumps(value))
+    return json.loads(json.dumps(value, default=str))
 
 
 def digest(*parts: Any) -> str:

@@ -9,21 +9,30 @@ from mmhoi.errors import InputError
 from mmhoi.models import FrozenDetector
 
 
-def labelled_phrases(table: Interactions, vocabulary: Vocabulary) -> list[str]:
-    """The wording of each class and verb that has annotations: it holds across vocabularies."""
+def labelled_classes(table: Interactions, vocabulary: Vocabulary) -> list[str]:
+    """What has annotations, by name and by wording, as vocabularies may share only one."""
     classes = vocabulary.class_index[table.objects, table.verbs][table.objects >= 0]
-    phrases = {vocabulary.phrases[index] for index in np.unique(classes[classes >= 0])}
-    return sorted(phrases | {vocabulary.verb_phrases[verb] for verb in np.unique(table.verbs)})
+    return sorted(_descriptions(vocabulary, classes[classes >= 0], table.verbs))
 
 
 def refuse_held_out_labels(labelled: Iterable[str], vocabulary: Vocabulary, subject: str) -> None:
-    held_out = {vocabulary.phrases[index] for index in np.flatnonzero(vocabulary.unseen)}
-    seen = {vocabulary.phrases[index] for index in np.flatnonzero(~vocabulary.unseen)}
-    if leaked := sorted((held_out - seen).intersection(labelled)):
+    unseen = vocabulary.unseen, vocabulary.unseen_verbs
+    held_out = _descriptions(vocabulary, *(np.flatnonzero(mask) for mask in unseen))
+    seen = _descriptions(vocabulary, *(np.flatnonzero(~mask) for mask in unseen))
+    if leaked := (held_out - seen).intersection(labelled):
         raise InputError(
-            f"{subject} on {len(leaked)} classes that the split {vocabulary.split!r} holds out, "
-            f"such as {leaked[0]!r}, so its unseen score would mean nothing"
+            f"{subject} on classes that the split {vocabulary.split!r} holds out, such as "
+            f"{max(sorted(leaked), key=len)!r}, so its unseen score would mean nothing"
         )
+
+
+def _descriptions(vocabulary: Vocabulary, classes: np.ndarray, verbs: np.ndarray) -> set[str]:
+    found = set()
+    for index in np.unique(classes):
+        found |= {" ".join(vocabulary.classes[index]), vocabulary.phrases[index]}
+    for index in np.unique(verbs):
+        found |= {vocabulary.verbs[index], vocabulary.verb_phrases[index]}
+    return found
 
 
 def refuse_held_out_boxes(detector: FrozenDetector, vocabulary: Vocabulary) -> None:

@@ -16,7 +16,7 @@ from mmhoi.datasets import HOIDataset
 from mmhoi.datasets.hoi_dataset import locate
 from mmhoi.engine.checkpoint import FORMAT_VERSION, Checkpoint, load_weights
 from mmhoi.engine.fine_tuning import start_from
-from mmhoi.engine.leaks import labelled_phrases, refuse_held_out_boxes, refuse_held_out_labels
+from mmhoi.engine.leaks import labelled_classes, refuse_held_out_boxes, refuse_held_out_labels
 from mmhoi.engine.soft_labels import SCOPES, teacher_labels
 from mmhoi.engine.teacher import prepare_teacher
 from mmhoi.engine.views import cache_views
@@ -39,6 +39,7 @@ def config_vocabulary(cfg: Config) -> Vocabulary:
 
 def dataset_config(cfg: Config, loader: str, vocabulary: Vocabulary) -> dict[str, Any]:
     shared = dict(vocabulary=vocabulary, data_root=cfg.data_root, dataset=cfg.dataset)
+    shared["allow_other_classes"] = cfg.vocabulary is None
     return {**shared, **cfg[loader].dataset.to_dict()}
 
 
@@ -57,7 +58,7 @@ def prepare_training(cfg: Config, checkpoint: Checkpoint | None) -> tuple[Parts,
         parts["val_dataloader"] = build_loader(cfg, "val_dataloader", vocabulary)
         _check_protocols(cfg.val_evaluator, parts["val_dataloader"].dataset)
 
-    labelled = set(labelled_phrases(dataset.table, dataset.vocabulary))
+    labelled = set(labelled_classes(dataset.table, dataset.vocabulary))
     if checkpoint:
         _refuse_leak(checkpoint, cfg.load_from, vocabulary)
         labelled.update(checkpoint["meta"]["labelled"])

@@ -13,7 +13,7 @@ from mmhoi.datasets import HOIDataset
 from mmhoi.engine.calibration import calibrate
 from mmhoi.engine.checkpoint import FORMAT_VERSION, read_checkpoint, write_checkpoint
 from mmhoi.engine.crops import labelled_crops
-from mmhoi.engine.leaks import labelled_phrases, refuse_held_out_labels
+from mmhoi.engine.leaks import labelled_classes, refuse_held_out_labels
 from mmhoi.errors import InputError
 from mmhoi.models import CaCLIP
 from mmhoi.models.weights import load_strictly
@@ -45,7 +45,7 @@ def prepare_teacher(config: Config, dataset: HOIDataset, work_dir: Path) -> tupl
     if not list(caclip.parameters()):  # raw CLIP
         return caclip, meta
 
-    meta["labelled"] = labelled_phrases(dataset.table, dataset.vocabulary)
+    meta["labelled"] = labelled_classes(dataset.table, dataset.vocabulary)
     crops = labelled_crops(caclip.clip, dataset)
     if not len(crops.labels):
         raise InputError("the teacher needs annotated pairs with an object; set teacher=None")

@@ -8,8 +8,9 @@ from runs import edited_copy, same_weights, trained, weights_in
 from tiny import tiny_config
 
 from mmhoi.apis import runs
-from mmhoi.data import Vocabulary
+from mmhoi.data import Interactions, Vocabulary
 from mmhoi.data.synthetic import PLACES
+from mmhoi.engine.leaks import labelled_classes, refuse_held_out_labels
 from mmhoi.errors import InputError
 
 
@@ -67,7 +68,7 @@ def test_unseen_annotations_change_neither_teacher_nor_model(
 def test_a_teacher_that_saw_held_out_classes_is_refused(split, tiny_data, tmp_path):
     runs.train(tiny_config("caclip_vit-b16_hico", tiny_data, tmp_path / "teacher"))
     teacher = dict(teacher__checkpoint=str(tmp_path / "teacher" / "model.pth"))
-    with pytest.raises(InputError, match="calibrated on 3 classes that the split 'some' holds out"):
+    with pytest.raises(InputError, match="calibrated on classes that the split 'some' holds out"):
         trained("camlq_r50_hico", tiny_data, tmp_path / "model", **split, **teacher)
     assert trained("camlq_r50_hico", tiny_data, tmp_path / "model", **teacher)
 
@@ -76,11 +77,25 @@ def test_a_checkpoint_that_saw_held_out_classes_is_refused(
     split, tiny_checkpoint, tiny_data, tmp_path
 ):
     cfg = tiny_config("camlq_r50_hico", tiny_data, tmp_path, **split)
-    with pytest.raises(InputError, match="was trained on 3 classes that the split 'some' holds"):
+    with pytest.raises(InputError, match="was trained on classes that the split 'some' holds"):
         runs.test(cfg, str(tiny_checkpoint))
     cfg.load_from = str(tiny_checkpoint)
-    with pytest.raises(InputError, match="was trained on 3 classes"):
+    with pytest.raises(InputError, match="was trained on classes"):
         runs.train(cfg)
+
+
+def test_other_wording_does_not_hide_a_leak():
+    classes = [("ride", "horse"), ("feed", "horse"), ("ride", "bicycle")]
+    box = [0, 0, 9, 9]
+    item = dict(human_box=box, object_box=box, verb="ride", object="horse")
+    trained_on = Vocabulary.from_dict({"classes": classes, "phrases": ["mounted", None, None]})
+    table = Interactions.from_records([dict(file_name="a.jpg", interactions=[item])])
+    labelled = labelled_classes(table.in_vocabulary(trained_on), trained_on)
+
+    tested = Vocabulary.from_dict({"classes": classes, "splits": {"a": [0], "b": [1, 2]}})
+    refuse_held_out_labels(labelled, tested.with_split("b"), "it was trained")
+    with pytest.raises(InputError, match="ride horse"):
+        refuse_held_out_labels(labelled, tested.with_split("a"), "it was trained")
 
 
 def test_hidden_names_are_nowhere_in_the_checkpoint_yet_can_be_tested(split, tiny_data, tmp_path):
