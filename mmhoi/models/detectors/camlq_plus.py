@@ -33,7 +33,7 @@ class CaMLQPlus(CaMLQ):
         new_weights: For all other verbs.
     """
 
-    score_thr = 0.5
+    score_thr = 0.45
 
     def __init__(
         self,

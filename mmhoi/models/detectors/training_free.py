@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import torch
 from torch import Tensor
 
 from mmhoi.data import Vocabulary
@@ -10,6 +11,7 @@ from mmhoi.models.heads.crop_scorer import CropScorer
 from mmhoi.models.proposals.selection import plausibility
 from mmhoi.registry import MODELS
 from mmhoi.structures import Detections, Pairs
+from mmhoi.structures.boxes import EPS, area
 
 
 @MODELS.register_module()
@@ -37,5 +39,9 @@ class TrainingFreeHOI(TwoStageHOIDetector):
         self, instances: Detections, pairs: Pairs, samples: Samples
     ) -> tuple[Tensor, None]:
         odds = plausibility(pairs).clamp(min=0)
+        # Two people mostly overlap because one stands behind the other, and then looks smaller.
+        sizes = torch.stack([area(pairs.human_boxes), area(pairs.object_boxes)])
+        side_by_side = 0.75 * (sizes.amin(dim=0) / sizes.amax(dim=0).clamp(EPS)) ** 0.25
+        odds = torch.where(pairs.labels == self.person, odds * side_by_side, odds)
         verbs = self.crop_scorer(pairs, odds, self.classes_of_label[pairs.labels], samples)
         return odds[..., None] * verbs, None
