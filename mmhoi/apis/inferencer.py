@@ -20,12 +20,13 @@ from mmhoi.apis.output_folder import OutputFolder
 from mmhoi.data import Vocabulary, load_vocabulary
 from mmhoi.data.frames import Frame, read_frames
 from mmhoi.data.sources import Source, find_sources
+from mmhoi.datasets.transforms import build_pipeline
 from mmhoi.engine.checkpoint import load_model
 from mmhoi.engine.config import load_config
 from mmhoi.errors import InputError
 from mmhoi.models import CaMLQ, TwoStageHOIDetector
 from mmhoi.models.heads.classifiers import matching_verbs
-from mmhoi.registry import TRANSFORMS, VISUALIZERS
+from mmhoi.registry import VISUALIZERS
 from mmhoi.structures import HOIDataSample, prediction_table
 
 DEFAULT_CONFIG = "training_free_r50"
@@ -98,7 +99,7 @@ class HOIInferencer(BaseInferencer):
         return model.to(device).eval()
 
     def _init_pipeline(self, cfg: Config) -> Compose:
-        return Compose([TRANSFORMS.build(step) for step in cfg.test_dataloader.dataset.pipeline])
+        return build_pipeline(cfg.test_dataloader.dataset.pipeline)
 
     def _init_collate(self, cfg: Config) -> Callable:
         return pseudo_collate

@@ -1,20 +1,21 @@
 """Photos with their interactions, in any format that `mmhoi.data` reads."""
 
+import copy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from mmengine.dataset import Compose
 from torch.utils.data import Dataset
 
 from mmhoi.data import Interactions, Vocabulary, find_dataset, read_interactions, training_view
 from mmhoi.data.english import verb_phrase
 from mmhoi.data.photos import Photo
 from mmhoi.datasets.sampler import Draw
+from mmhoi.datasets.transforms import build_pipeline
 from mmhoi.errors import InputError
-from mmhoi.registry import DATASETS, TRANSFORMS
+from mmhoi.registry import DATASETS
 from mmhoi.structures import Targets
 
 
@@ -89,7 +90,7 @@ class HOIDataset(Dataset):
         self.vocabulary = vocabulary
         self.metainfo: dict[str, Any] = {"vocabulary": scored, "annotations": self.annotations}
         self.pipeline_config = pipeline
-        self.pipeline = Compose([TRANSFORMS.build(transform) for transform in pipeline])
+        self.pipeline = build_pipeline(pipeline)
         self.teacher: TeacherLabels | None = None
 
     def __len__(self) -> int:
@@ -110,6 +111,11 @@ class HOIDataset(Dataset):
         if self.teacher is not None and self.teacher.image_embeddings is not None:
             results["image_embedding"] = torch.tensor(self.teacher.image_embeddings[draw.image])
         return self.pipeline(results)
+
+    def with_pipeline(self, pipeline: list[dict[str, Any]]) -> "HOIDataset":
+        other = copy.copy(self)
+        other.pipeline_config, other.pipeline = pipeline, build_pipeline(pipeline)
+        return other
 
     def photo(self, index: int) -> Photo:
         return Photo.annotated(self.table, index, self.image_dir)

@@ -12,6 +12,8 @@ import numpy as np
 import torch
 from mmcv.transforms import BaseTransform
 from mmdet.datasets import transforms as mmdet_transforms
+from mmengine.dataset import Compose
+from mmengine.registry import DefaultScope
 from PIL import Image, ImageEnhance
 
 from mmhoi.errors import InputError
@@ -29,6 +31,12 @@ UNRECORDED = (
 # Under these names MMEngine would otherwise find mmcv's, which record nothing.
 TRANSFORMS.register_module(module=mmdet_transforms.RandomFlip)
 TRANSFORMS.register_module(module=mmdet_transforms.RandomCrop)
+
+
+def build_pipeline(steps: list[dict[str, Any]]) -> Compose:
+    """Wrappers such as RandomChoice look their parts up in the default scope, so set it."""
+    with DefaultScope.overwrite_default_scope("mmhoi"):
+        return Compose([TRANSFORMS.build(step) for step in steps])
 
 
 @TRANSFORMS.register_module()

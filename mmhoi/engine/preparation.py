@@ -1,11 +1,9 @@
 """All that comes before the first iteration. Quick checks come first, long work last."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
 from mmengine.config import Config
-from mmengine.dataset import Compose
 from mmengine.device import get_device
 from mmengine.runner import Runner, set_random_seed
 from torch.utils.data import DataLoader
@@ -22,7 +20,7 @@ from mmhoi.engine.teacher import prepare_teacher
 from mmhoi.engine.views import cache_views
 from mmhoi.errors import InputError
 from mmhoi.models import CaMLQ, CaMLQPlus, TwoStageHOIDetector
-from mmhoi.registry import DATASETS, METRICS, MODELS, TRANSFORMS
+from mmhoi.registry import DATASETS, METRICS, MODELS
 from mmhoi.scoring.protocols import choose_protocol
 
 Parts = dict[str, Any]  # built objects, under the names of the Runner's arguments
@@ -141,9 +139,7 @@ def _teach(cfg: Config, model: CaMLQ, dataset: HOIDataset) -> list[str]:
     caclip, meta = prepare_teacher(cfg.teacher, dataset, Path(cfg.work_dir))
     if isinstance(model, CaMLQPlus):
         model.crop_scorer.caclip.load_state_dict(caclip.state_dict())
-    plain = copy.copy(dataset)
-    plain.pipeline_config = cfg.test_dataloader.dataset.pipeline
-    plain.pipeline = Compose([TRANSFORMS.build(step) for step in plain.pipeline_config])
+    plain = dataset.with_pipeline(cfg.test_dataloader.dataset.pipeline)
     if cfg.cached_views and plain.pipeline_config == dataset.pipeline_config:
         cache_views(plain, model, 1)  # training will read these too
     dataset.teacher = teacher_labels(caclip, model, plain, **cfg.teacher.pairs)
