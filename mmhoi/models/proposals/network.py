@@ -45,7 +45,7 @@ class DetectorNetwork(nn.Module):
         for index, (height, width) in enumerate(sizes or ()):
             images[index, :, height:] = 0
             images[index, :, :, width:] = 0
-        shape = pixels.shape[-2:]
+        shape = pixels.shape[-2], pixels.shape[-1]
         samples = [SimpleNamespace(batch_input_shape=shape, img_shape=s) for s in sizes or [shape]]
 
         maps = self.detector.backbone(images)
