@@ -31,9 +31,7 @@ class Inputs:
         """Run in a fresh process."""
         if self.args.in_process:
             return work()
-        # The child forgets how it was started, and starts its data workers as any process would.
-        forget = partial(multiprocessing.set_start_method, None, force=True)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), forget) as pool:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _forget_spawn) as pool:
             return pool.submit(work).result()
 
     def batch_size(self, on_cpu: int) -> int:
@@ -117,3 +115,8 @@ class Inputs:
             self.apart(partial(make, unfinished))
             unfinished.rename(folder)
         return folder
+
+
+def _forget_spawn() -> None:
+    """So that a child starts its data workers as any process would."""
+    multiprocessing.set_start_method(None, force=True)

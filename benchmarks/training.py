@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.inputs import HICO_PHOTO, Inputs
 from benchmarks.measure import Timing, median_interval, now
 
-CROPS_PER_STEP = 256  # Enough that starting a Runner is a small part of the fit.
+CROPS_PER_STEP = 256  # For each of --steps, so that starting a Runner is a small part of the fit.
 
 
 def calibration(inputs: Inputs) -> Timing:
