@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Before torch loads. Tests run side by side, and some fork, which OpenMP's threads do not survive.
+os.environ["OMP_NUM_THREADS"] = "1"
+
 
 @pytest.fixture(scope="session")
 def shared_data():

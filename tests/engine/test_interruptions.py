@@ -81,9 +81,9 @@ def test_a_killed_run_resumes_to_the_same_weights(moment, unbroken, tiny_data, t
         arrange(pytest.MonkeyPatch(), *when, kill)
         trained(NAME, tiny_data, work_dir, **OPTIONS)
 
-    process = multiprocessing.get_context("fork").Process(target=doomed)
+    process = multiprocessing.get_context("fork").Process(target=doomed, daemon=True)
     process.start()
-    process.join(300)
+    process.join(120)
     assert process.exitcode == -signal.SIGKILL
     assert epoch_of(work_dir / "last.pth") == epochs_done
     assert same_weights(trained(NAME, tiny_data, work_dir, resume=True, **OPTIONS), unbroken)
