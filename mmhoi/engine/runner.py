@@ -3,11 +3,14 @@
 import copy
 import inspect
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 import torch
 from mmengine.config import Config
+from mmengine.device import get_device
 from mmengine.dist import get_rank, master_only, sync_random_seed
 from mmengine.logging import MMLogger
 from mmengine.model import MMDistributedDataParallel, is_model_wrapper
@@ -80,6 +83,10 @@ class HOIRunner(Runner):
         settings.setdefault("experiment_name", f"{Path(cfg.work_dir).name}_{uuid.uuid4().hex[:6]}")
         return cls(**settings | parts, cfg=cfg)
 
+    def train(self) -> nn.Module:
+        with _repeatable() if get_device() == "cpu" else nullcontext():
+            return super().train()
+
     def wrap_model(self, model_wrapper_cfg: dict | None, model: nn.Module) -> nn.Module:
         if not self.distributed or self._train_loop is None:
             return model  # testing exchanges only results
@@ -120,6 +127,21 @@ class HOIRunner(Runner):
             checkpoint["optimizer"] = self.optim_wrapper.state_dict()
             checkpoint["param_schedulers"] = [s.state_dict() for s in self.param_schedulers or []]
         write_checkpoint(Path(out_dir, filename), checkpoint)
+
+
+@contextmanager
+def _repeatable() -> Iterator[None]:
+    """Threads would otherwise add up the gradient of an indexed tensor in any order."""
+    if torch.are_deterministic_algorithms_enabled():
+        yield
+        return
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    # Filling each new tensor with NaN, as that mode does by default, only costs time.
+    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    try:
+        yield
+    finally:
+        torch.use_deterministic_algorithms(False)
 
 
 def _last_checkpoint(work_dir: Path) -> str | None:

@@ -127,3 +127,16 @@ def test_resuming_with_other_settings_is_refused(tiny_data, tmp_path):
     trained(NAME, tiny_data, tmp_path)
     with pytest.raises(InputError, match="`model` settings differ"):
         trained(NAME, tiny_data, tmp_path, resume=True, model__loss_soft__loss_weight=1)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="only a CPU repeats itself exactly")
+def test_training_asks_for_sums_in_a_fixed_order(tiny_data, tmp_path, monkeypatch):
+    modes = []
+
+    def note():
+        modes.append(torch.are_deterministic_algorithms_enabled())
+
+    at_call(monkeypatch, IterSeedHook, "before_train_iter", 1, note)
+    trained(NAME, tiny_data, tmp_path)
+    note()
+    assert modes == [True, False]
