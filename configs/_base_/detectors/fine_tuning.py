@@ -3,6 +3,24 @@ _base_ = ["../datasets/hico.py", "../default_runtime.py"]
 
 runner_type = "DetectorRunner"
 
+# Merged into the detector's mmdet config. Each detector adds its own class loss and class cost.
+fine_tuning = dict(
+    bbox_head=dict(
+        loss_bbox=dict(type="L1Loss", loss_weight=5.0),
+        loss_iou=dict(type="GIoULoss", loss_weight=2.0),
+    ),
+    train_cfg=dict(
+        assigner=dict(
+            type="HungarianAssigner",
+            match_costs=[
+                dict(type="BBoxL1Cost", weight=5.0, box_format="xywh"),
+                dict(type="IoUCost", weight=2.0, iou_mode="giou"),
+            ],
+        )
+    ),
+    test_cfg=dict(max_per_img=100),
+)
+
 train_dataloader = dict(batch_size=2, num_workers=2, dataset=dict(type="BoxDataset"))
 test_dataloader = dict(batch_sampler=None, dataset=dict(type="BoxDataset"))
 test_evaluator = dict(_delete_=True, type="mmdet.VOCMetric", eval_mode="area", prefix="boxes")
