@@ -1,12 +1,13 @@
 """From a config, a checkpoint or both to a model and its test pipeline."""
 
+import copy
 from typing import Any
 
-from mmengine.config import Config, ConfigDict
+from mmengine.config import Config
 
 from mmhoi.data import Vocabulary
 from mmhoi.engine.checkpoint import load_weights, read_checkpoint
-from mmhoi.engine.preparation import config_vocabulary
+from mmhoi.engine.preparation import config_vocabulary, model_of
 from mmhoi.errors import InputError
 from mmhoi.models import CaMLQ, TwoStageHOIDetector
 from mmhoi.registry import MODELS, TRANSFORMS
@@ -18,23 +19,20 @@ def build_model(
     """The config's model. With a checkpoint, the vocabulary is the one it was trained on."""
     if "proposals" not in cfg.get("model", {}):
         raise InputError("this config is not that of an HOI detector")
-    settings = ConfigDict(cfg.model)
+    cfg = copy.deepcopy(cfg)
+    settings = cfg.model
     if detector_weights:
         settings.proposals.weights = detector_weights
     if weights is None:
         if issubclass(MODELS.get(settings.type), CaMLQ):
             raise InputError(f"{settings.type} must be trained first; give its checkpoint")
-        vocabulary = config_vocabulary(cfg)
-        return MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
+        return model_of(cfg, config_vocabulary(cfg))
     checkpoint = read_checkpoint(weights)
     trained = checkpoint["meta"]["config"]["model"]
     if settings.type != trained["type"]:
         raise InputError(f"{weights} holds a {trained['type']}, and the config a {settings.type}")
     settings.empty_roles = trained["empty_roles"]
-    if settings.get("caclip") == "teacher":
-        settings.caclip = cfg.teacher.model
-    vocabulary = Vocabulary.from_dict(checkpoint["meta"]["vocabulary"])
-    model = MODELS.build(settings, default_args=dict(vocabulary=vocabulary))
+    model = model_of(cfg, Vocabulary.from_dict(checkpoint["meta"]["vocabulary"]))
     load_weights(model, checkpoint, weights)
     return model
 

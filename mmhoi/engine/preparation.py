@@ -120,13 +120,18 @@ def _check_protocols(evaluator: Any, dataset: HOIDataset) -> None:
             choose_protocol(dataset.annotations, protocol)
 
 
-def _build_model(cfg: Config, trained: Vocabulary, tested: Vocabulary) -> TwoStageHOIDetector:
+def model_of(cfg: Config, vocabulary: Vocabulary) -> TwoStageHOIDetector:
+    """Untrained. `caclip="teacher"` is spelt out in `cfg`, so that a checkpoint stands alone."""
     if cfg.model.get("caclip") == "teacher":
         if not cfg.teacher:
             raise InputError("this model runs its teacher at test time, so it needs one")
         cfg.model.caclip = cfg.teacher.model
+    return MODELS.build(cfg.model, default_args=dict(vocabulary=vocabulary))
+
+
+def _build_model(cfg: Config, trained: Vocabulary, tested: Vocabulary) -> TwoStageHOIDetector:
     set_random_seed(cfg.randomness.seed)
-    model = MODELS.build(cfg.model, default_args=dict(vocabulary=trained))
+    model = model_of(cfg, trained)
     if not cfg.allow_detector_leak:
         refuse_held_out_boxes(model.proposals, tested)
     return model.to(get_device())
