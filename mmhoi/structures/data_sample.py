@@ -9,6 +9,7 @@ from mmengine.structures import BaseDataElement
 from torch import Tensor
 
 from mmhoi.data import Interactions, Vocabulary
+from mmhoi.data.photos import Photo
 from mmhoi.structures.boxes import project
 
 
@@ -40,17 +41,21 @@ class HOIDataSample(BaseDataElement):
 def prediction_table(sample: Mapping[str, Any], vocabulary: Vocabulary) -> Interactions:
     """The predictions in a sample's `to_dict()`, as a table of one image to score or write."""
     found = {name: column.cpu().numpy() for name, column in sample["pred_interactions"].items()}
+    names = ("human_boxes", "object_boxes", "verbs", "objects", "scores")
+    columns = {name: found[name] for name in names}
+    return image_table(
+        sample["file_name"], sample["photo"], vocabulary, source="predictions", **columns
+    )
+
+
+def image_table(file_name: str, photo: Photo, vocabulary: Vocabulary, **rest: Any) -> Interactions:
+    """A table of one image. `rest` are its other fields, with ids in the vocabulary."""
     return Interactions(
-        file_names=np.array([sample["file_name"]]),
-        sizes=np.array([sample["photo"].size]),
-        stored_pixels=np.array([sample["photo"].stored_pixels]),
-        offsets=np.array([0, len(found["scores"])]),
-        human_boxes=found["human_boxes"],
-        object_boxes=found["object_boxes"],
-        verbs=found["verbs"],
-        objects=found["objects"],
+        file_names=np.array([file_name]),
+        sizes=np.array([photo.size]),
+        stored_pixels=np.array([photo.stored_pixels]),
+        offsets=np.array([0, len(rest["verbs"])]),
         verb_names=vocabulary.verbs,
         object_names=vocabulary.objects,
-        scores=found["scores"],
-        source="predictions",
+        **rest,
     )

@@ -9,6 +9,7 @@ from mmengine.visualization import Visualizer
 from mmhoi.data import Interactions, Vocabulary
 from mmhoi.registry import VISUALIZERS
 from mmhoi.structures import HOIDataSample
+from mmhoi.structures.data_sample import image_table
 from mmhoi.visualization.canvas import Canvas
 from mmhoi.visualization.captions import CaptionedPair, captioned_pairs, predicted_pairs
 from mmhoi.visualization.files import save_picture
@@ -128,16 +129,13 @@ class HOIVisualizer(Visualizer):
 
 def _ground_truth(sample: HOIDataSample, vocabulary: Vocabulary) -> Interactions:
     humans, partners, objects, verbs = (column.cpu() for column in sample.targets[:4])
-    table = Interactions(
-        file_names=np.array([sample.file_name]),
-        sizes=np.array([sample.photo.size]),
-        stored_pixels=np.array([sample.photo.stored_pixels]),
-        offsets=np.array([0, len(verbs)]),
+    table = image_table(
+        sample.file_name,
+        sample.photo,
+        vocabulary,
         human_boxes=sample.boxes_in_photo(humans).numpy(),
         object_boxes=sample.boxes_in_photo(partners).numpy(),
         verbs=verbs.numpy(),
         objects=objects.numpy(),
-        verb_names=vocabulary.verbs,
-        object_names=vocabulary.objects,
     )
     return table.select_rows(table.verbs >= 0)  # the other pairs are the teacher's
