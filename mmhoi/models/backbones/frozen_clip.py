@@ -91,7 +91,8 @@ class FrozenCLIP:
     def embed_crops(self, photos: Sequence[Photo], boxes: Sequence[np.ndarray]) -> list[np.ndarray]:
         """For each photo and its [K, 4] boxes, the [K, D] unit vectors of those crops."""
         wanted = [_whole_pixels(b, photo.size) for photo, b in zip(photos, boxes, strict=True)]
-        known = [self._read(photo) for photo in photos]
+        # Looking a photo up hashes its whole file.
+        known = [self._read(p) if want else {} for p, want in zip(photos, wanted, strict=True)]
         missing = [
             [box for box in dict.fromkeys(want) if box not in have]
             for want, have in zip(wanted, known, strict=True)
