@@ -18,7 +18,7 @@ from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 from torch import nn
 
-from mmhoi.compat import init_distributed
+from mmhoi.compat.distributed import init_distributed
 from mmhoi.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from mmhoi.engine.hooks import FINAL, LAST
 from mmhoi.engine.preparation import Parts, prepare_testing, prepare_training

@@ -20,11 +20,11 @@ from mmengine.config.utils import MODULE2PACKAGE
 from mmengine.logging import HistoryBuffer
 
 import mmhoi.registry  # noqa: F401
-from mmhoi import compat
+from mmhoi.compat import checkpoints, configs, operators, packages
 from mmhoi.errors import InputError
 
 without_compiled_ops = pytest.mark.skipif(
-    not isinstance(sys.modules.get("mmcv._ext"), compat._MissingOps), reason="mmcv is compiled"
+    not isinstance(sys.modules.get("mmcv._ext"), operators.MissingOps), reason="mmcv is compiled"
 )
 
 
@@ -47,8 +47,8 @@ from mmengine import Config
 Config.fromstring("custom_imports = dict(imports=['mmhoi.registry'])", ".py")
 assert "mmdet" not in sys.modules
 import mmdet.models, mmpretrain.models
-from mmhoi import compat
-compat.init_distributed("pytorch", backend="nccl")
+from mmhoi.compat.distributed import init_distributed
+init_distributed("pytorch", backend="nccl")
 print(torch.distributed.get_backend(), "transformers" in sys.modules)
 """
     ranks = dict(RANK="0", LOCAL_RANK="0", WORLD_SIZE="1", CUDA_VISIBLE_DEVICES="")
@@ -56,13 +56,13 @@ print(torch.distributed.get_backend(), "transformers" in sys.modules)
     output = subprocess.check_output([sys.executable, "-c", code], env=env, text=True, timeout=300)
     backend, imported_transformers = output.split()[-2:]
     assert backend == "gloo"
-    if compat._major_version("transformers") >= 5:
+    if packages.major_version("transformers") >= 5:
         assert imported_transformers == "False"
 
 
 def test_transformers_is_hidden_only_for_a_while(monkeypatch):
     monkeypatch.delitem(sys.modules, "transformers", raising=False)
-    with compat._without_transformers(sys), pytest.raises(ImportError):
+    with packages.without_transformers(sys), pytest.raises(ImportError):
         importlib.import_module("transformers")
     assert "transformers" not in sys.modules
 
@@ -70,13 +70,13 @@ def test_transformers_is_hidden_only_for_a_while(monkeypatch):
 def test_an_opencv_that_does_not_load_names_the_fix(monkeypatch):
     monkeypatch.setitem(sys.modules, "cv2", None)
     with pytest.raises(InputError, match="opencv-python-headless"):
-        compat._require_opencv()
+        packages.require_opencv()
 
 
 def test_an_old_torch_is_refused(monkeypatch):
     monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.4.1+cu121"))
     with pytest.raises(InputError, match=r"torch 2\.4\.1.*2\.10 or newer"):
-        compat._require_safe_loading()
+        checkpoints.require_safe_loading()
 
 
 def test_configs_inherit_from_installed_packages(tmp_path):
@@ -88,7 +88,7 @@ def test_configs_inherit_from_installed_packages(tmp_path):
 def test_a_config_is_formatted_once_until_it_changes():
     texts = []
     module = SimpleNamespace(FormatCode=lambda text, **_: texts.append(text) or text.upper())
-    compat._format_configs_once(module)
+    configs.format_configs_once(module)
     assert [module.FormatCode(text, style_config={}) for text in "aab"] == ["A", "A", "B"]
     assert texts == ["a", "b"]
 
@@ -142,7 +142,7 @@ def test_deformable_attention_in_chunks_has_mmcvs_values_and_gradients(monkeypat
     sizes = [(2, 26, 2, 4), (2, 7, 2, 2, 3, 2), (2, 7, 2, 2, 3)]
     value, points, weights = inputs = [torch.rand(size, requires_grad=True) for size in sizes]
     expected = module.multi_scale_deformable_attn_pytorch.args[0](value, shapes, points, weights)
-    monkeypatch.setattr(compat, "SAMPLES_PER_CHUNK", 300)  # Three queries.
+    monkeypatch.setattr(operators, "SAMPLES_PER_CHUNK", 300)  # Three queries.
     as_on_cuda = module.MultiScaleDeformableAttnFunction.apply
     found = as_on_cuda(value, shapes, torch.tensor([0, 20]), points, weights, 64)
     torch.testing.assert_close(found, expected)
