@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import mmhoi  # noqa: F401  # Lets the workers import MMEngine at the same time.
+
 # Before torch loads. Tests run side by side, and some fork, which OpenMP's threads do not survive.
 os.environ["OMP_NUM_THREADS"] = "1"
 

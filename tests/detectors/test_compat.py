@@ -60,6 +60,19 @@ print(torch.distributed.get_backend(), "transformers" in sys.modules)
         assert imported_transformers == "False"
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="moves the cache by XDG_CACHE_HOME")
+@pytest.mark.parametrize("kept", [0, 1000])
+def test_yapfs_half_written_cache_is_rebuilt(tmp_path, kept):
+    env = dict(os.environ, XDG_CACHE_HOME=str(tmp_path))
+    subprocess.run([sys.executable, "-c", "import yapf"], env=env, check=True)
+    grammars = list(tmp_path.rglob("*.pickle"))
+    assert grammars
+    for path in grammars:
+        os.truncate(path, kept)
+    subprocess.run([sys.executable, "-c", "import mmhoi, yapf"], env=env, check=True)
+    assert all(pickle.loads(path.read_bytes()) for path in grammars)
+
+
 def test_transformers_is_hidden_only_for_a_while(monkeypatch):
     monkeypatch.delitem(sys.modules, "transformers", raising=False)
     with packages.without_transformers(sys), pytest.raises(ImportError):
