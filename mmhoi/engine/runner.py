@@ -137,10 +137,12 @@ def _repeatable() -> Iterator[None]:
         return
     torch.use_deterministic_algorithms(True, warn_only=True)
     # Filling each new tensor with NaN, as that mode does by default, only costs time.
-    torch.utils.deterministic.fill_uninitialized_memory = False  # type: ignore[attr-defined]
+    mode: Any = torch.utils.deterministic
+    fills, mode.fill_uninitialized_memory = mode.fill_uninitialized_memory, False
     try:
         yield
     finally:
+        mode.fill_uninitialized_memory = fills
         torch.use_deterministic_algorithms(False)
 
 

@@ -140,3 +140,4 @@ def test_training_asks_for_sums_in_a_fixed_order(tiny_data, tmp_path, monkeypatc
     trained(NAME, tiny_data, tmp_path)
     note()
     assert modes == [True, False]
+    assert torch.utils.deterministic.fill_uninitialized_memory
