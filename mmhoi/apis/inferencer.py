@@ -94,8 +94,6 @@ class HOIInferencer(BaseInferencer):
             torch.empty(0, device=device)
         except (RuntimeError, AssertionError) as error:  # torch without CUDA asserts
             raise InputError(f"device {device!r} cannot be used: {error}") from None
-        if hasattr(model, "crop_scorer"):  # CLIP is no submodule, so `to` would not reach it
-            model.crop_scorer.caclip.clip.to(device)
         return model.to(device).eval()
 
     def _init_pipeline(self, cfg: Config) -> Compose:

@@ -38,6 +38,14 @@ def test_a_phrase_scores_the_same_whatever_else_is_asked(name, phrase):
     assert not scores_of(model, image, "tickle a horse").equal(alone)
 
 
+@pytest.mark.parametrize("name", OPEN)
+def test_clip_moves_with_its_model(name):
+    model = tiny_model(name)
+    network = model.crop_scorer.caclip.clip.network
+    model.to("meta")
+    assert all(weights.is_meta for weights in network.parameters())
+
+
 def test_a_linear_classifier_answers_for_its_own_verbs_only():
     model = tiny_model()
     image = random_detections(1, 6, model)

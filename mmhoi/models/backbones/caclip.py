@@ -70,6 +70,12 @@ class CaCLIP(BaseModel):
         self.register_buffer("calibrated_classes", calibrated, persistent=False)
         self.register_buffer("texts", self.embed_phrases(vocabulary.phrases), persistent=False)
 
+    def _apply(self, *args: Any, **kwargs: Any) -> "CaCLIP":
+        """Every `to` ends here. CLIP is no submodule, so it would stay behind."""
+        super()._apply(*args, **kwargs)
+        self.clip.to(self.texts.device)
+        return self
+
     def embed_phrases(self, phrases: Sequence[str]) -> Tensor:
         """[T, D] raw embeddings of phrases such as "riding a bicycle"."""
         each = [

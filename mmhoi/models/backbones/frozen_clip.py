@@ -55,8 +55,8 @@ class FrozenCLIP:
     def network(self) -> Any:
         return build_clip(self.architecture, self.path).to(self.device)
 
-    def to(self, device: str) -> None:
-        self.device = torch.device(device)
+    def to(self, device: torch.device) -> None:
+        self.device = device
         if "network" in vars(self):
             self.network.to(device)
 
