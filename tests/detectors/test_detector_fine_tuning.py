@@ -55,6 +55,17 @@ def boxes_of(root, vocabulary, pipeline=PIPELINE):
     return BoxDataset(vocabulary=vocabulary, data_root=root, dataset="jsonl", pipeline=pipeline)
 
 
+def test_a_deep_random_swin_has_finite_gradients_on_padding():
+    backbone = {**TINY_DINO["detector"]["backbone"], "depths": [2, 2, 18, 2]}
+    detector = {**TINY_DINO["detector"], "backbone": backbone}
+    swin = MODELS.build({**TINY_DINO, "detector": detector}).weights.build().backbone
+    padded = torch.zeros(1, 3, 32, 640)
+    padded[..., :32] = torch.linspace(-1, 1, 32)
+    sum(level[:, 0].sum() for level in swin(padded)).backward()
+    gradients = torch.cat([weights.grad.flatten() for weights in swin.parameters()])
+    assert gradients.norm().isfinite()
+
+
 def test_duplicates_are_averaged_within_a_class():
     boxes = torch.tensor([[0, 0, 10, 10], [0, 0, 10, 12], [0, 0, 10, 10], [0, 0, 10, 20.0]])
     merged, labels = merge_duplicates(boxes, torch.tensor([3, 3, 5, 3]), 0.7)

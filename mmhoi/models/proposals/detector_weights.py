@@ -143,6 +143,9 @@ def _randomise(model: nn.Module, classes: tuple[str, ...]) -> None:
             # Filters that sum to zero pass on what varies over the image, not the ReLUs' mean.
             rows = parameter.normal_(std=parameter[0].numel() ** -0.5).flatten(1)
             rows -= rows.mean(1, keepdim=True)
+        elif name.endswith("patch_embed.projection.bias"):
+            # Padding would otherwise stay 0, where each LayerNorm multiplies the gradient by 300.
+            parameter.copy_(torch.linspace(-0.1, 0.1, len(parameter)))
         elif name.endswith("bias"):
             parameter.zero_()
             if "cls" in name and "person" in classes:
