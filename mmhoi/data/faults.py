@@ -55,8 +55,7 @@ class AnnotatedSet:
         return describe_record(self.table.source, self._record_numbers[image], name)
 
     def describe_row(self, row: int | np.integer) -> str:
-        image = int(np.searchsorted(self.table.offsets, row, side="right")) - 1
-        return f"{self.describe(image)}, interaction {row - self.table.offsets[image] + 1}"
+        return self.table.describe_row(row, self._record_numbers)
 
     def photo(self, image: int) -> Photo:
         return Photo.annotated(self.table, image, self.image_dir)

@@ -75,10 +75,11 @@ class Interactions:
         """[M] the image of each row."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
-    def describe_row(self, row: int) -> str:
-        """Where a row came from, for a message."""
+    def describe_row(self, row: int | np.integer, places: Sequence[int] | None = None) -> str:
+        """Where a row came from. `places` are the images' in a file that had other records too."""
         image = int(np.searchsorted(self.offsets, row, side="right")) - 1
-        record = describe_record(self.source, image, self.file_names[image])
+        place = image if places is None else places[image]
+        record = describe_record(self.source, place, self.file_names[image])
         return f"{record}, interaction {row - self.offsets[image] + 1}"
 
     def has_verb(self, names: Iterable[str]) -> np.ndarray:
