@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
+from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 
 from mmhoi.errors import InputError
@@ -67,6 +68,10 @@ class IterSeedHook(Hook):
     def before_train_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         seeds = np.random.SeedSequence([runner.seed, runner.iter, runner.rank])
         torch.manual_seed(seeds.generate_state(1).item())
+
+
+def unwrapped_model(runner: Runner) -> Any:
+    return runner.model.module if is_model_wrapper(runner.model) else runner.model
 
 
 def _diverged(runner: Runner, subject: str) -> InputError:

@@ -13,14 +13,14 @@ from mmengine.config import Config
 from mmengine.device import get_device
 from mmengine.dist import get_rank, master_only, sync_random_seed
 from mmengine.logging import MMLogger
-from mmengine.model import MMDistributedDataParallel, is_model_wrapper
+from mmengine.model import MMDistributedDataParallel
 from mmengine.registry import init_default_scope
 from mmengine.runner import Runner
 from torch import nn
 
 from mmhoi.compat.distributed import init_distributed
 from mmhoi.engine.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from mmhoi.engine.hooks import FINAL, LAST
+from mmhoi.engine.hooks import FINAL, LAST, unwrapped_model
 from mmhoi.engine.preparation import Parts, prepare_testing, prepare_training
 from mmhoi.errors import InputError
 from mmhoi.registry import RUNNERS
@@ -118,10 +118,9 @@ class HOIRunner(Runner):
         meta: dict[str, Any] | None = None,
         **unused: Any,
     ) -> None:
-        model = self.model.module if is_model_wrapper(self.model) else self.model
         checkpoint = {
             "meta": {**self.meta, "epoch": self.epoch, "seed": self.seed, **(meta or {})},
-            "state_dict": model.state_dict(),
+            "state_dict": unwrapped_model(self).state_dict(),
         }
         if save_optimizer:
             checkpoint["optimizer"] = self.optim_wrapper.state_dict()

@@ -5,9 +5,9 @@ from typing import Any
 
 from mmengine.dist import is_main_process
 from mmengine.hooks import Hook
-from mmengine.model import is_model_wrapper
 from mmengine.runner import Runner
 
+from mmhoi.engine.hooks import unwrapped_model
 from mmhoi.registry import HOOKS
 from mmhoi.structures import HOIDataSample
 from mmhoi.visualization import drawing_path, save_picture
@@ -40,7 +40,8 @@ class HOIVisualizationHook(Hook):
 
     def before_val_iter(self, runner: Runner, batch_idx: int, data_batch: Any = None) -> None:
         if self.attention:
-            _model(runner).return_attention = bool(self.out_dir) or self._is_logged(batch_idx)
+            drawn = bool(self.out_dir) or self._is_logged(batch_idx)
+            unwrapped_model(runner).return_attention = drawn
 
     def after_val_iter(
         self,
@@ -50,10 +51,10 @@ class HOIVisualizationHook(Hook):
         outputs: Sequence[HOIDataSample] = (),
     ) -> None:
         if self.attention:
-            _model(runner).return_attention = False
+            unwrapped_model(runner).return_attention = False
         if not (self.out_dir or self._is_logged(batch_idx)):
             return
-        model = _model(runner)
+        model = unwrapped_model(runner)
         score_thr = model.score_thr if self.score_thr is None else self.score_thr
         for sample in outputs:
             if sample.get("is_padding"):
@@ -72,7 +73,3 @@ class HOIVisualizationHook(Hook):
 
     def _is_logged(self, batch_idx: int) -> bool:
         return self.draw and batch_idx % self.interval == 0 and is_main_process()
-
-
-def _model(runner: Runner) -> Any:
-    return runner.model.module if is_model_wrapper(runner.model) else runner.model
