@@ -14,6 +14,7 @@ from mmhoi.data import find_dataset
 from mmhoi.data.synthetic import write_dataset
 from mmhoi.engine.config import load_config
 from mmhoi.errors import InputError
+from mmhoi.visualization import drawing_path
 
 MOST_PHOTOS = {"train": 400, "test": 200}  # minutes on a CPU, whatever the dataset's size
 
@@ -58,7 +59,7 @@ def main() -> None:
     print("\n" + tabulate(metrics.items(), ["protocol/classes", "mAP"], floatfmt=".1f"))
     newest = max((folder / "pictures").rglob("*.jpg"), key=lambda path: path.stat().st_mtime)
     print(f"\nDetector: {runner.model.proposals.provenance}")
-    print(f"The photo: {args.work_dir / 'detect' / photo.name}.hoi.jpg")
+    print(f"The photo: {drawing_path(args.work_dir / 'detect', photo.name)}")
     print(f"Ground truth beside prediction: {newest}")
 
 

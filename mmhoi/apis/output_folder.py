@@ -11,12 +11,10 @@ import numpy as np
 import orjson
 
 from mmhoi.data.frames import Frame
-from mmhoi.data.sources import PICTURE_SUFFIX, VIDEO_SUFFIX, Source
+from mmhoi.data.sources import PICTURE_SUFFIX, PREDICTIONS, VIDEO_SUFFIX, Source
 from mmhoi.data.videos import VideoWriter
 from mmhoi.errors import InputError
 from mmhoi.visualization import drawing_path, save_picture
-
-PREDICTIONS = "predictions.jsonl"
 
 
 class OutputFolder(ExitStack):

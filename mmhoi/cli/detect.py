@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mmhoi.cli.model_arguments import add_model_arguments, build_inferencer
 from mmhoi.data.layouts import refuse_overwriting
-from mmhoi.data.sources import find_sources
+from mmhoi.data.sources import PREDICTIONS, find_sources
 from mmhoi.errors import InputError
 
 
@@ -37,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """1 if some inputs could not be read."""
     sources = find_sources(args.inputs, each_file_once=True)  # before torch, so typos fail at once
-    predictions = args.out.expanduser() / "predictions.jsonl"
+    predictions = args.out.expanduser() / PREDICTIONS
     refuse_overwriting(predictions, [args.vocabulary, args.checkpoint])
     images = interactions = failures = 0
 

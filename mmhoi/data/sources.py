@@ -18,6 +18,7 @@ PHOTO_SUFFIXES = (
 )
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi", ".mkv", ".webm", ".mpg", ".mpeg", ".wmv", ".mts")
 PICTURE_SUFFIX, VIDEO_SUFFIX = ".hoi.jpg", ".hoi.mp4"  # of what mmhoi draws
+PREDICTIONS = "predictions.jsonl"  # beside the drawings
 
 
 class Source(NamedTuple):
