@@ -78,13 +78,14 @@ class App:
             picture,
             "\n".join(lines) or f"Nothing scores {score_thr:.2f} or more.",
             gr.update(choices=choices, value=row),
-            self.show_pair(found, score_thr, row),
+            self._closeup(found, listed[0]) if listed else None,
         )
 
     def show_pair(self, found: Found | None, score_thr: float, row: Any) -> np.ndarray | None:
         pair = found and next((pair for pair in found.pairs(score_thr) if pair.row == row), None)
-        if not found or not pair:
-            return None
+        return self._closeup(found, pair) if found and pair else None
+
+    def _closeup(self, found: Found, pair: CaptionedPair) -> np.ndarray:
         visualizer, pixels = self.inferencer.visualizer, found.sample.photo.pixels
         if self.inferencer.has_attention:
             return visualizer.draw_attention(pixels, found.sample, pair)
