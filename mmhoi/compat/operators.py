@@ -51,8 +51,6 @@ def _attend_in_chunks(
 
     Shapes: value [B, keys, heads, C], weights [B, queries, heads, levels, points].
     """
-    if torch.onnx.is_in_onnx_export():  # A traced loop would fix the number of queries.
-        return attend(value, shapes, points, weights)
     if torch.is_grad_enabled():
         attend = partial(checkpoint, attend, use_reentrant=False)
     sizes = shapes.tolist()
